@@ -1,0 +1,1 @@
+"""Decompose disparities and forecast interventions."""

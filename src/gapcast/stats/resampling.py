@@ -1,0 +1,110 @@
+"""Every kind of resampling as rows of weights.
+
+A row holds one factor per person. The weight that enters a fit is the factor times the sampling
+weight, so the point estimate is the row of ones.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gapcast.errors import DataError
+
+
+@dataclass(frozen=True)
+class SurveyDesign:
+    """How the people of a sample were drawn. A simple random sample has weights of one."""
+
+    weights: NDArray[np.float64]
+    """Sampling weights, all positive."""
+    clusters: NDArray[np.int64] | None = None
+    """Each person's cluster, as an index into `cluster_strata`."""
+    cluster_strata: NDArray[np.int64] | None = None
+    """The stratum of every cluster of the survey, also of clusters with no analysed person.
+
+    Those still count, because a restricted sample is a domain of the survey, not a survey of its
+    own. Strata without clusters are given as one cluster per person.
+    """
+    replicates: NDArray[np.float64] | None = None
+    """The survey's own replicate weights: replicates by people."""
+    multiplier: float | None = None
+    """Turns the replicates' summed squared distances from the estimate into a variance."""
+
+    def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "SurveyDesign":
+        """The design of some of the people, or of all in another order."""
+        return replace(
+            self,
+            weights=self.weights[rows],
+            clusters=None if self.clusters is None else self.clusters[rows],
+            replicates=None if self.replicates is None else self.replicates[:, rows],
+        )
+
+    @property
+    def kind(self) -> str:
+        if self.replicates is not None:
+            return "replicate_weights"
+        return "bootstrap" if self.clusters is None else "cluster_bootstrap"
+
+    @property
+    def lone_strata(self) -> int:
+        """How many strata hold a single cluster."""
+        if self.cluster_strata is None:
+            return 0
+        return int((np.bincount(self.cluster_strata) == 1).sum())
+
+    @cached_property
+    def variance_strata(self) -> NDArray[np.int64]:
+        """The stratum of each cluster, from 0, with one-cluster strata collapsed.
+
+        A single cluster shows no variance. Lone clusters form one stratum together, or, if there
+        is just one, it joins the smallest other stratum. Collapsing errs on the wide side.
+        """
+        assert self.cluster_strata is not None
+        if len(self.cluster_strata) < 2:
+            raise DataError(
+                "survey.cluster has one value, so no variance can be estimated. "
+                "Name the column of sampling units, or remove the key."
+            )
+        strata = np.unique(self.cluster_strata, return_inverse=True)[1]
+        sizes = np.bincount(strata)
+        lone = np.flatnonzero(sizes == 1)
+        if len(lone):
+            host = lone[0] if len(lone) > 1 else np.where(sizes > 1, sizes, np.inf).argmin()
+            strata = np.where(np.isin(strata, lone), host, strata)
+        return np.unique(strata, return_inverse=True)[1]
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        """Replicates less one, or clusters less strata among those that hold analysed people."""
+        if self.replicates is not None:
+            return float(len(self.replicates) - 1)
+        if self.clusters is None:
+            return np.inf
+        present = np.unique(self.clusters)
+        return float(max(len(present) - len(np.unique(self.variance_strata[present])), 1))
+
+    def factors(self, seed: int, replicates: Sequence[int]) -> NDArray[np.float64]:
+        """One row per replicate. A row depends on the seed and its number alone."""
+        if self.replicates is not None:
+            return self.replicates[list(replicates)] / self.weights
+        rows = np.empty((len(replicates), len(self.weights)))
+        for row, replicate in zip(rows, replicates, strict=True):
+            row[:] = self._draw(np.random.default_rng([seed, replicate]))
+        return rows
+
+    def _draw(self, rng: np.random.Generator) -> NDArray[np.generic]:
+        people = len(self.weights)
+        if self.clusters is None:
+            return np.bincount(rng.integers(people, size=people), minlength=people)
+        # Rao and Wu: draw one cluster fewer than the stratum has, and scale up to match.
+        strata = self.variance_strata
+        sizes = np.bincount(strata)
+        starts = np.repeat(np.cumsum(sizes) - sizes, sizes - 1)
+        drawn = np.argsort(strata, kind="stable")[
+            starts + rng.integers(np.repeat(sizes, sizes - 1))
+        ]
+        counts = np.bincount(drawn, minlength=len(strata))
+        return (counts * (sizes / (sizes - 1))[strata])[self.clusters]
