@@ -1,0 +1,81 @@
+"""The `report` and `disclosure` sections of the study file."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from gapcast.settings import Settings
+
+Format = Literal["html", "pdf", "docx"]
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+class Author(Settings):
+    """One author. A plain name will do in place of this mapping."""
+
+    name: str
+    """The name as printed."""
+    affiliation: str | None = None
+    """Printed under the name."""
+    email: str | None = None
+    """Printed under the affiliation."""
+
+
+def _named(value: Any) -> Any:
+    return {"name": value} if isinstance(value, str) else value
+
+
+class Section(Settings):
+    """A section of your own."""
+
+    file: str
+    """A Markdown file that starts with its heading. It can use results by name."""
+    before: str = "references"
+    """The section that it precedes, such as `data` or `discussion`; `end` is after the appendix."""
+
+
+class Report(Settings):
+    """The paper. Nothing here refits a model."""
+
+    formats: Annotated[tuple[Format, ...], BeforeValidator(_listed)] = Field(
+        ("html", "pdf", "docx"), min_length=1
+    )
+    """PDF and Word need Quarto."""
+    authors: Annotated[
+        tuple[Annotated[Author, BeforeValidator(_named)], ...], BeforeValidator(_listed)
+    ] = ()
+    """Names, or mappings with `name`, `affiliation` and `email`."""
+    date: str | None = None
+    """Printed as written. Default: none, so that a rerun gives the same paper."""
+    abstract: str | None = None
+    """Plain text. For an abstract with results in it, override the `abstract` template."""
+    bibliography: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    """BibTeX files whose keys your sections cite as `[@key]`."""
+    templates: str | None = None
+    """A folder whose `NAME.md` files replace the sections of those names."""
+    sections: tuple[Section, ...] = ()
+    """Sections to add."""
+    omit: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    """Names of sections to leave out."""
+    people: str = "people"
+    """What the paper calls the rows of the data, in the plural: `students`, `workers`."""
+    unit: str | None = None
+    """The unit of the decomposition's outcome, in the plural: `standard deviations`."""
+    source: str | None = None
+    """A sentence or two that describe and credit the data."""
+    caveats: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    """Limits of this study, printed with the summary of findings."""
+    page: Literal["letter", "a4"] = "letter"
+    """The page size of the PDF and Word files."""
+
+
+class Disclosure(Settings):
+    """Disclosure control in the paper, its tables and figures, the audit page and the export."""
+
+    round_to: int = Field(10, ge=1)
+    """Counts of people are rounded to the nearest multiple. NCES asks for 10."""
+    min_cell: int = Field(10, ge=1)
+    """Numbers that describe fewer people than this, but more than none, are hidden."""
