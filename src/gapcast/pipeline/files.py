@@ -1,0 +1,66 @@
+"""JSON, checksums and atomic writes."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+_checksums: dict[tuple[int, ...], str] = {}
+
+
+def read_json(path: str | Path) -> Any:
+    return json.loads(Path(path).read_text(encoding="utf-8"))
+
+
+def write_json(value: Any, path: Path) -> None:
+    """NumPy values become plain ones, and what is not finite becomes null."""
+    text = json.dumps(value, default=lambda array: array.tolist())
+    strict = json.loads(text, parse_constant=lambda _: None)
+    path.write_text(json.dumps(strict, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+@contextmanager
+def atomically(path: Path) -> Iterator[Path]:
+    """A file to write, which takes the place of `path` once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def digest(value: Any) -> str:
+    """The SHA-256 of a value's JSON. Order counts, as it does in `derive`."""
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+
+
+def signature(path: Path) -> tuple[int, ...]:
+    """Changes with any write: unlike the modification time, the change time cannot be set."""
+    stat = path.stat()
+    return (stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+
+
+def checksum(path: Path) -> str | None:
+    """The SHA-256 of a file, or None if there is no such file."""
+    if not path.is_file():
+        return None
+    key = signature(path)
+    if key not in _checksums:
+        with path.open("rb") as file:
+            _checksums[key] = hashlib.file_digest(file, "sha256").hexdigest()
+    return _checksums[key]
+
+
+def files_in(folder: Path) -> dict[str, Path]:
+    """Every file below a folder by its relative path, without hidden files and Python's caches."""
+    found = {}
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__pycache__"))]
+        for path in (Path(parent, name) for name in names if not name.startswith(".")):
+            found[path.relative_to(folder).as_posix()] = path
+    return dict(sorted(found.items()))

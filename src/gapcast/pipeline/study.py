@@ -1,0 +1,119 @@
+"""The study: everything that a paper is made from."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, PrivateAttr, model_validator
+
+from gapcast.data.settings import Data, Survey
+from gapcast.decomposition.settings import Decomposition
+from gapcast.errors import StudyError
+from gapcast.forecasting.settings import Forecast
+from gapcast.pipeline.study_file import read_yaml
+from gapcast.pipeline.validation import validate
+from gapcast.report.settings import Disclosure, Report
+from gapcast.settings import Settings
+from gapcast.simulation.settings import Simulation
+
+
+def _as_folder_name(text: str) -> str:
+    return re.sub(r"[^\w .+-]+", "_", text)[:100].strip(" .") or "study"
+
+
+def _is_folder_name(name: str) -> str:
+    if name != _as_folder_name(name):
+        raise ValueError(
+            f"{name[:110]!r} cannot name a folder of results; use up to 100 letters, digits, "
+            f"hyphens and underscores, as in '{_as_folder_name(name)}'"
+        )
+    return name
+
+
+Name = Annotated[str, AfterValidator(_is_folder_name)]
+
+
+class CompareWith(Settings):
+    """Earlier results. The paper gains a section on what changed."""
+
+    results: Name | None = None
+    """The name of an earlier study, whose results lie beside this one's. They are only read."""
+    file: str | None = None
+    """In place of `results`: a CSV of published values, relative to the study file."""
+    label: str | None = None
+    """What the paper calls the earlier results. Default: the name of the study or file."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.results is None) == (self.file is None):
+            raise ValueError(
+                "give either results (an earlier study's name) or file (a CSV of published values)"
+            )
+        return self
+
+
+class Study(Settings):
+    """A study has at least one of `decomposition`, `forecast` and `simulation`."""
+
+    name: Name = "study"
+    """Results go to `results/<name>/`. Default: the study file's name."""
+    title: str | None = None
+    """The paper's title. Default: one made from the analysis."""
+    seed: int = Field(1, ge=0, lt=2**32)
+    """Seeds every random draw."""
+    compare_with: CompareWith | None = None
+    data: Data | None = None
+    survey: Survey = Survey()
+    decomposition: Decomposition | None = None
+    forecast: Forecast | None = None
+    simulation: Simulation | None = None
+    report: Report = Report()
+    disclosure: Disclosure | None = None
+
+    _folder: Path = PrivateAttr()
+
+    @property
+    def folder(self) -> Path:
+        """Where the study's relative paths start."""
+        return self._folder
+
+    @property
+    def needs_data(self) -> bool:
+        return bool(self.decomposition or (self.forecast and self.forecast.columns))
+
+    @model_validator(mode="after")
+    def _has_something_to_do(self) -> Self:
+        if not (self.decomposition or self.forecast or self.simulation):
+            raise ValueError(
+                "there is no analysis; add a decomposition, forecast or simulation section"
+            )
+        if self.compare_with and not (self.decomposition or self.forecast):
+            raise ValueError("compare_with needs a decomposition or a forecast; remove it")
+        earlier = self.compare_with and self.compare_with.results
+        # Some file systems ignore case, and there this run would overwrite the earlier results.
+        if earlier and earlier.casefold() == self.name.casefold():
+            raise ValueError(
+                f"compare_with.results is '{earlier}', this study's own name; give this study "
+                "a new name, so that the earlier results are kept"
+            )
+        return self
+
+
+def load_study(study: str | Path | Mapping[str, Any], *, data_at_hand: bool = False) -> Study:
+    """Read a study file or a mapping. With `data_at_hand`, it need not say where its data are."""
+    if isinstance(study, Mapping):
+        loaded, folder = validate(Study, study), Path.cwd()
+    else:
+        path = Path(study)
+        values, places = read_yaml(path)
+        if values.get("name") is None:
+            values["name"] = _as_folder_name(path.stem)
+        loaded, folder = validate(Study, values, path.name, places), path.absolute().parent
+    located = loaded.data and (loaded.data.file or loaded.data.example)
+    if loaded.needs_data and not (located or data_at_hand):
+        raise StudyError(
+            "data.file is missing; say where the data are, as in `data: {file: students.csv}`."
+        )
+    loaded._folder = folder
+    return loaded
