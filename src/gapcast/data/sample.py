@@ -1,14 +1,26 @@
 """What the data layer hands to an analysis."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pandas as pd
 
 from gapcast.stats.resampling import SurveyDesign
 
 ValueLabels = Mapping[str, Mapping[float | str, str]]
 """For each labelled column, the label of each code."""
+
+
+@dataclass(frozen=True)
+class FlowStep:
+    """How many rows remain after one step of the selection. Its wording is added later."""
+
+    kind: str
+    remaining: int
+    by_group: Mapping[str, int]
+    keep: int | None = None
+    """Which step of `data.keep` this is, if any."""
 
 
 @dataclass(frozen=True)
@@ -24,3 +36,27 @@ class Sample:
     frame: pd.DataFrame
     survey: SurveyDesign
     value_labels: ValueLabels = field(default_factory=dict)
+    flow: tuple[FlowStep, ...] = ()
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool(self.frame.isna().to_numpy().any())
+
+    def fill(self, values: np.ndarray) -> "Sample":
+        """The sample with its gaps filled from `values`, column by column and from the top.
+
+        A category is given as the position of its level.
+        """
+        columns, start = dict(self.frame.items()), 0
+        for name, column in columns.items():
+            gaps = np.flatnonzero(column.isna())
+            if not len(gaps):
+                continue
+            is_category = isinstance(column.dtype, pd.CategoricalDtype)
+            cells = (column.cat.codes if is_category else column).to_numpy(copy=True)
+            cells[gaps] = values[start : start + len(gaps)]
+            start += len(gaps)
+            columns[name] = (
+                pd.Categorical.from_codes(cells, dtype=column.dtype) if is_category else cells
+            )
+        return replace(self, frame=pd.DataFrame(columns, self.frame.index))

@@ -1,0 +1,84 @@
+"""Finding the study's columns among a file's, and the limits on a file's size."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+
+import pandas as pd
+
+from gapcast.data.levels import Labels, fold, listing
+from gapcast.errors import DataError
+
+MAX_ROWS = 10_000_000
+MAX_COLUMNS = 100_000
+MAX_CELLS = 300_000_000
+"""Rows times the columns that the study uses."""
+MAX_TITLE_ROWS = 100
+
+
+def check_size(rows: int, columns: int, used: int = 0) -> None:
+    for size, limit, what in (
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * used, MAX_CELLS, "cells in the columns that the study uses"),
+    ):
+        if size > limit:
+            raise DataError(
+                f"The data have more than {limit:,} {what}, which is the limit. Save an extract."
+            )
+
+
+def header_row(rows: Iterable[Sequence[str]], wanted: Collection[str]) -> tuple[int, int]:
+    """How many wanted names the best row holds, and the first such row. Above it are titles."""
+    names = set(map(fold, wanted))
+    counts = [len(names.intersection(map(fold, row))) for row in rows] or [0]
+    return max(counts), counts.index(max(counts))
+
+
+@dataclass(frozen=True)
+class Raw:
+    """A column as its reader gives it."""
+
+    values: pd.Series
+    labels: Labels
+
+
+@dataclass(frozen=True)
+class Source:
+    """An open table, of which only the header has been read."""
+
+    name: str
+    header: Sequence[str]
+    read: Callable[[list[int]], list[Raw]]
+    """Reads the columns at some positions, which are in ascending order."""
+    delimiter: str | None = None
+
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions = defaultdict(list)
+        for position, name in enumerate(self.header):
+            positions[fold(name)].append(position)
+        return dict(positions)
+
+    def find(self, name: str) -> int | None:
+        """The position of a column. Letter case counts only where it tells two columns apart."""
+        near = self._positions.get(fold(name), [])
+        found = [position for position in near if self.header[position] == name] or near
+        if len(found) > 1:
+            raise DataError(
+                f"Column '{name}' occurs {len(found)} times in {self.name}, at positions "
+                f"{listing(position + 1 for position in found)}. Rename all but one."
+            )
+        return found[0] if found else None
+
+    def absent(self, name: str, key: str, derived: Collection[str] = ()) -> DataError:
+        names = {fold(known): known for known in (*self.header, *derived) if known}
+        close = get_close_matches(fold(name), names, n=1)
+        hint = (
+            f"Did you mean '{names[close[0]]}'?"
+            if close
+            else f"Its columns are {listing(names.values())}. Use one of them, or derive it."
+        )
+        return DataError(f"{key} names '{name}', which is not a column of {self.name}. {hint}")

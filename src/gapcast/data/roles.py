@@ -1,0 +1,80 @@
+"""Giving each column the type that its role in an analysis needs."""
+
+import numpy as np
+import pandas as pd
+
+from gapcast.data import levels
+from gapcast.data.levels import TRUTH, Labels, fold, listing, rows_of
+from gapcast.errors import DataError
+
+MAX_LEVELS = 200
+
+
+def number(column: pd.Series, role: str) -> pd.Series:
+    if levels.is_text(column):
+        raise DataError(
+            f"The {role} '{column.name}' must be numeric, but holds "
+            f"{listing(levels.observed(column), 4)}. Derive a numeric column from it."
+        )
+    infinite = np.isinf(column)
+    if infinite.any():
+        raise DataError(
+            f"Column '{column.name}' is infinite for {rows_of(column.index[infinite])}. Correct the "
+            "values, or leave them empty."
+        )
+    return column
+
+
+def covariate(column: pd.Series, labels: Labels, is_category: bool) -> tuple[pd.Series, Labels]:
+    if not is_category and not levels.is_text(column):
+        return number(column, "covariate"), labels
+    column, labels = levels.as_category(column, labels)
+    found = column.cat.categories
+    if len(found) > MAX_LEVELS:
+        raise DataError(
+            f"Column '{column.name}' has {len(found):,} categories ({listing(found[:3])}, ...), and "
+            f"the limit is {MAX_LEVELS}. Merge them with data.derive, or use a numeric column."
+        )
+    return column, labels
+
+
+def binary(column: pd.Series, labels: Labels, role: str) -> tuple[pd.Series, Labels]:
+    """0 and 1. Labels that say yes and no outrank the codes, which may be 1 and 2 or reversed."""
+    found = levels.observed(column)
+    words = {value: labels.get(value, levels.as_text(value)) for value in found}
+    answers = {value: TRUTH.get(fold(word)) for value, word in words.items()}
+    if len(found) == 2 and set(answers.values()) == {0, 1}:
+        return column.map(answers).astype(float), {answers[v] or 0.0: words[v] for v in found}
+    if found in ([0, 1], ["0", "1"]):
+        return column.astype(float), labels
+    name = str(column.name)
+    if len(found) < 2:
+        raise DataError(
+            f"The {role} '{name}' is {listing(words.values())} for everyone in the sample, so its "
+            "effect cannot be estimated. Check data.derive and data.keep."
+        )
+    quoted = name if name.isidentifier() else f"`{name}`"
+    if len(found) == 2:
+        raise DataError(
+            f"The {role} '{name}' has the values {listing(words.values())}, and it is not clear "
+            f"which means yes. Say so in data.derive, as in: {name}: {quoted} == {listing(found[1:])}"
+        )
+    rare = column.value_counts().index[2:]
+    raise DataError(
+        f"The {role} '{name}' must be binary (0 and 1, or yes and no), but has the values "
+        f"{listing(found, 6)}; the rarer ones are in {rows_of(column.index[column.isin(rare)])}. "
+        "Correct them, list them under data.missing_codes, or make a binary column in data.derive."
+    )
+
+
+def outcome(column: pd.Series, labels: Labels, is_category: bool) -> tuple[pd.Series, Labels]:
+    """A two-valued category is binary. The codes of a longer labelled scale are numbers."""
+    found = levels.observed(column)
+    if len(found) == 1:
+        raise DataError(
+            f"The outcome '{column.name}' is {listing(found)} for everyone in the sample, so there "
+            "is no disparity to decompose. Check data.derive and data.keep."
+        )
+    if len(found) == 2 and (is_category or levels.is_text(column)):
+        return binary(column, labels, "outcome")
+    return number(column, "outcome"), labels

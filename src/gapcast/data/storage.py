@@ -1,0 +1,92 @@
+"""Samples and their imputations as Parquet files."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from gapcast.data.sample import FlowStep, Sample
+from gapcast.stats.resampling import SurveyDesign
+
+# The brackets keep these apart from the study's own columns.
+_ID, _WEIGHT, _CLUSTER, _REPLICATE = "(id)", "(weight)", "(cluster)", "(replicate {})"
+
+
+def save_sample(sample: Sample, path: Path) -> None:
+    """One row a person. What belongs to no row goes into the file's metadata, as JSON."""
+    survey = sample.survey
+    columns = {_ID: sample.frame.index, **dict(sample.frame.items()), _WEIGHT: survey.weights}
+    if survey.clusters is not None:
+        columns[_CLUSTER] = survey.clusters
+    replicates = () if survey.replicates is None else survey.replicates
+    columns |= {_REPLICATE.format(r + 1): row for r, row in enumerate(replicates)}
+    details = {
+        "columns": list(sample.frame),
+        "levels": {name: list(c.cat.categories) for name, c in _categories(sample).items()},
+        "value_labels": {name: list(c.items()) for name, c in sample.value_labels.items()},
+        "flow": [asdict(step) for step in sample.flow],
+        "cluster_strata": None if survey.cluster_strata is None else survey.cluster_strata.tolist(),
+        "replicates": len(replicates),
+        "multiplier": survey.multiplier,
+    }
+    arrays = {name: pa.array(column, from_pandas=True) for name, column in columns.items()}
+    pq.write_table(pa.table(arrays, metadata={"gapcast": json.dumps(details)}), path)
+
+
+def load_sample(path: Path) -> Sample:
+    table = _read(path)
+    details = json.loads(table.schema.metadata[b"gapcast"])
+    frame = table.select(details["columns"]).to_pandas()
+    frame.index = pd.Index(table[_ID].to_pandas(), name="id")
+    for name, levels in details["levels"].items():
+        frame[name] = frame[name].cat.set_categories(levels)
+    strata = details["cluster_strata"]
+    replicates = [table[_REPLICATE.format(r + 1)].to_numpy() for r in range(details["replicates"])]
+    survey = SurveyDesign(
+        weights=np.array(table[_WEIGHT]),
+        clusters=None if strata is None else np.array(table[_CLUSTER]),
+        cluster_strata=None if strata is None else np.array(strata),
+        replicates=np.array(replicates) if replicates else None,
+        multiplier=details["multiplier"],
+    )
+    labels = {name: dict(pairs) for name, pairs in details["value_labels"].items()}
+    return Sample(frame, survey, labels, tuple(FlowStep(**step) for step in details["flow"]))
+
+
+def save_imputations(sample: Sample, completed: Sequence[Sample], path: Path) -> None:
+    """Only the filled cells: a row for each person and variable, and a column for each imputation.
+
+    A category is stored as the position of its level, from 0.
+    """
+    gaps = sample.frame.isna().to_numpy()
+    variables, rows = np.nonzero(gaps.T)
+    columns = {
+        "id": pa.array(sample.frame.index[rows]),
+        "variable": pa.DictionaryArray.from_arrays(variables, list(sample.frame)),
+    }
+    for number, filled in enumerate(completed, 1):
+        codes = {name: column.cat.codes for name, column in _categories(filled).items()}
+        cells = filled.frame.assign(**codes).to_numpy(float)
+        columns[f"imputation_{number}"] = cells[rows, variables]
+    pq.write_table(pa.table(columns), path)
+
+
+def load_completed(sample_path: Path, imputations_path: Path) -> list[Sample]:
+    """The completed data sets. A sample without gaps is its own and only one."""
+    sample = load_sample(sample_path)
+    filled = [column.to_numpy() for column in _read(imputations_path).columns[2:]]
+    return [sample.fill(values) for values in filled]
+
+
+def _categories(sample: Sample) -> dict[str, pd.Series]:
+    return dict(sample.frame.select_dtypes("category").items())
+
+
+def _read(path: Path) -> pa.Table:
+    with pq.ParquetFile(path) as file:
+        return file.read(use_threads=False)

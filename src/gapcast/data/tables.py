@@ -1,0 +1,86 @@
+"""The tables that describe a sample: its flow, its gaps and its variables."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from gapcast.data import levels
+from gapcast.data.sample import Sample
+from gapcast.data.settings import Data
+
+_STEPS = {
+    "rows": "Rows in the data",
+    "long_rows": "Rows in the data, one for each person and time",
+    "people": "People in the data",
+    "keep_known": "{} (can be determined)",
+    "keep": "{}",
+    "group_known": "Group is known",
+    "groups": "In the groups compared",
+    "weight_known": "Sampling weight is known",
+    "weight": "Sampling weight is above zero",
+    "measured": "At least one measurement",
+    "complete": "No missing values",
+}
+
+
+def flow(sample: Sample, data: Data) -> pd.DataFrame:
+    """The rows that remain after each step, in all and by group."""
+    rows = []
+    for step in sample.flow:
+        keep = None if step.keep is None else data.keep[step.keep]
+        words = _STEPS[step.kind].format(keep and (keep.label or keep.where))
+        by_group = {f"remaining_{level}": count for level, count in step.by_group.items()}
+        rows.append({"step": words, "remaining": step.remaining, **by_group})
+    table = pd.DataFrame(rows)
+    return table.astype(dict.fromkeys(table.columns[1:], "Int64"))
+
+
+def missingness(sample: Sample, group: str | None) -> pd.DataFrame:
+    """Who lacks each variable. An empty `variable` means any, and an empty `group` everybody."""
+    gaps = {name: c.isna().to_numpy() for name, c in sample.frame.items() if name != group}
+    gaps[""] = np.any(list(gaps.values()), axis=0)
+    groups = list(_groups(sample, group))
+    rows = [
+        (name, level, gap[rows].sum(), gap[rows].mean(), np.average(gap[rows], weights=weights))
+        for name, gap in gaps.items()
+        for level, rows, weights in groups
+    ]
+    return pd.DataFrame(rows, columns=["variable", "group", "n", "share", "weighted_share"])
+
+
+def descriptives(sample: Sample, group: str | None) -> pd.DataFrame:
+    """Weighted means and shares of the observed values. An empty `group` means everybody.
+
+    `n` is the number of people behind a row: those observed, those at a category's level, or those
+    in the smaller cell of a binary variable, which is the cell that could disclose someone.
+    """
+    groups = list(_groups(sample, group))
+    table = []
+    for name, column in sample.frame.items():
+        if name == group:
+            continue
+        known = column.notna().to_numpy()
+        if levels.is_text(column):
+            kind = "category"
+            parts = {level: (column == level).to_numpy() for level in column.cat.categories}
+        else:
+            kind = "binary" if column[known].isin([0, 1]).all() else "numeric"
+            parts = {"": column.to_numpy()}
+        for level, values in parts.items():
+            for label, rows, weights in groups:
+                x, w = values[rows & known], weights[known[rows]]
+                mean, ones, sd = np.average(x, weights=w), int(np.count_nonzero(x)), np.nan
+                if kind == "numeric" and len(x) > 1:
+                    sd = np.sqrt(np.average((x - mean) ** 2, weights=w) * len(x) / (len(x) - 1))
+                n = {"numeric": len(x), "binary": min(ones, len(x) - ones), "category": ones}[kind]
+                table.append((name, level, kind, label, n, mean, sd))
+    return pd.DataFrame(table, columns=["variable", "level", "kind", "group", "n", "mean", "sd"])
+
+
+def _groups(sample: Sample, group: str | None) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    weights = sample.survey.weights
+    for level in sample.frame[group].cat.categories if group else ():
+        rows = (sample.frame[group] == level).to_numpy()
+        yield level, rows, weights[rows]
+    yield "", np.ones(len(weights), bool), weights
