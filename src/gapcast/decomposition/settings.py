@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from gapcast.data.settings import Expression
 from gapcast.settings import Settings
 
 Level = bool | int | float | str
@@ -44,7 +45,7 @@ class Stage(Settings):
     """Columns that are new at this stage. Earlier ones carry forward."""
     tailoring: tuple[str, ...]
     """The columns that may decide who gets the mediator. All must be known by this stage."""
-    rule: str | None = None
+    rule: Expression | None = None
     """An expression to evaluate as this stage's rule, in place of learning one."""
 
 
@@ -53,6 +54,8 @@ class Regime(Settings):
 
     method: Method = "doubly_robust_tree"
     """The method whose rules drive the ICDE and the IIE. The paper shows all three."""
+    relearn: bool = True
+    """Learn the rules anew in every resample. Without that, intervals are too narrow."""
 
 
 class PropensityWeights(Settings):
@@ -108,9 +111,9 @@ class Gamma(Settings):
     gamma: float | None = None
     """One difference for both potential outcomes, in the outcome's units."""
     if_taken: float | None = None
-    """In place of `gamma`: the difference in the outcome that people would have with the mediator."""
+    """In place of `gamma`: the difference in the outcome with the mediator."""
     if_not_taken: float | None = None
-    """In place of `gamma`: the difference in the outcome that they would have without it."""
+    """In place of `gamma`: the difference in the outcome without the mediator."""
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
@@ -136,7 +139,7 @@ class Decomposition(Settings):
     outcome: Outcome
     baseline: tuple[str, ...] = ()
     """Differences that you accept as fair, such as age. Causes of the disparity are confounders."""
-    at: dict[str, Level] = {}
+    at: dict[str, Level] = Field(default_factory=dict)
     """Values of baseline covariates at which groups are compared. Default: their means."""
     stages: tuple[Stage, ...] = Field(min_length=1, max_length=MAX_STAGES)
     """The decisions, in time order."""
@@ -155,6 +158,11 @@ class Decomposition(Settings):
     @property
     def mediators(self) -> tuple[str, ...]:
         return tuple(stage.mediator for stage in self.stages)
+
+    @property
+    def method(self) -> str:
+        """The method behind the ICDE and the IIE: `given` if no stage's rule is learned."""
+        return "given" if all(stage.rule for stage in self.stages) else self.regime.method
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -7,11 +7,35 @@ weight, so the point estimate is the row of ones.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gapcast.errors import DataError
+
+Array = NDArray[Any]
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Block:
+    """Resamples that are fitted together: one row each, one column per person."""
+
+    weights: Array
+    """What enters a fit, with the sampling weights included."""
+    counts: Array
+    """How often each person was drawn."""
+    exact: bool = False
+    """Solve to full precision. Otherwise logistic fits stop at a thousandth of a standard error."""
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def training(self, folds: NDArray[np.intp]) -> "Block":
+        """From a block of one row, a row for each fold that leaves the fold out."""
+        kept = folds != np.arange(FOLDS)[:, None]
+        return Block(self.weights * kept, self.counts * kept, self.exact)
 
 
 @dataclass(frozen=True)
@@ -86,25 +110,61 @@ class SurveyDesign:
         present = np.unique(self.clusters)
         return float(max(len(present) - len(np.unique(self.variance_strata[present])), 1))
 
-    def factors(self, seed: int, replicates: Sequence[int]) -> NDArray[np.float64]:
+    def factors(self, seed: int, replicates: Sequence[int]) -> Array:
         """One row per replicate. A row depends on the seed and its number alone."""
-        if self.replicates is not None:
-            return self.replicates[list(replicates)] / self.weights
-        rows = np.empty((len(replicates), len(self.weights)))
-        for row, replicate in zip(rows, replicates, strict=True):
-            row[:] = self._draw(np.random.default_rng([seed, replicate]))
-        return rows
+        return self.block(seed, replicates).weights / self.unit_weights
 
-    def _draw(self, rng: np.random.Generator) -> NDArray[np.generic]:
+    @cached_property
+    def unit_weights(self) -> Array:
+        """Sampling weights with a mean of one, so that tolerances count people."""
+        return self.weights / self.weights.mean()
+
+    def whole(self) -> Block:
+        """The sample itself, as a block of one row."""
+        return Block(self.unit_weights[None], np.ones((1, len(self.weights)), np.intp), exact=True)
+
+    def block(self, seed: int, replicates: Sequence[int]) -> Block:
+        if self.replicates is not None:
+            weights = self.replicates[list(replicates)] / self.weights.mean()
+            # Jackknife replicates differ so little from the sample that only exact fits will do.
+            return Block(weights, (weights > 0).astype(np.intp), exact=True)
+        counts = np.empty((len(replicates), len(self.weights)), np.intp)
+        for row, replicate in zip(counts, replicates, strict=True):
+            row[:] = self._draw(np.random.default_rng([seed, replicate]))
+        if self.clusters is None:
+            return Block(counts * self.unit_weights, counts)
+        sizes = np.bincount(self.variance_strata)[self.variance_strata][self.clusters]
+        return Block(counts * (self.unit_weights * sizes / (sizes - 1)), counts)
+
+    def _draw(self, rng: np.random.Generator) -> NDArray[np.intp]:
         people = len(self.weights)
         if self.clusters is None:
             return np.bincount(rng.integers(people, size=people), minlength=people)
-        # Rao and Wu: draw one cluster fewer than the stratum has, and scale up to match.
+        # Rao and Wu: draw one cluster fewer than the stratum has; `block` scales up to match.
         strata = self.variance_strata
         sizes = np.bincount(strata)
         starts = np.repeat(np.cumsum(sizes) - sizes, sizes - 1)
         drawn = np.argsort(strata, kind="stable")[
             starts + rng.integers(np.repeat(sizes, sizes - 1))
         ]
-        counts = np.bincount(drawn, minlength=len(strata))
-        return (counts * (sizes / (sizes - 1))[strata])[self.clusters]
+        return np.bincount(drawn, minlength=len(strata))[self.clusters]
+
+    def folds(self, seed: int) -> NDArray[np.intp]:
+        """Each person's fold for cross-validation. Clusters stay whole if there are enough."""
+        units = np.arange(len(self.weights))
+        if self.clusters is not None and len(np.unique(self.clusters)) >= FOLDS:
+            units = np.unique(self.clusters, return_inverse=True)[1]
+        return np.random.default_rng(seed).permutation(units.max() + 1)[units] % FOLDS
+
+
+def truncate(values: Array, counts: NDArray[np.intp], limits: tuple[float, float]) -> Array:
+    """Clip each row at its quantiles (R's type 7), a value counting as often as it was drawn."""
+    bounds = np.full((2, len(values), 1), np.nan, values.dtype)
+    for b, (row, times) in enumerate(zip(values, counts, strict=True)):
+        drawn = np.repeat(row, times)
+        drawn.sort()
+        for side, limit in enumerate(limits if len(drawn) else ()):
+            below, part = divmod(limit * (len(drawn) - 1), 1)
+            pair = drawn[int(below) : int(below) + 2]
+            bounds[side, b] = pair[0] + part * (pair[-1] - pair[0])
+    return np.clip(values, bounds[0], bounds[1])

@@ -1,0 +1,38 @@
+"""The whole decomposition in memory: the workflow's steps, one after the other."""
+
+from collections.abc import Sequence
+
+from threadpoolctl import threadpool_limits
+
+from gapcast.data.sample import Sample
+from gapcast.decomposition.chunks import chunks
+from gapcast.decomposition.design import Design
+from gapcast.decomposition.estimation import resample
+from gapcast.decomposition.learning import learn_rules
+from gapcast.decomposition.point import estimate_point
+from gapcast.decomposition.propensity import fit_propensities
+from gapcast.decomposition.settings import Decomposition
+from gapcast.decomposition.stack import Stack
+from gapcast.decomposition.tables import Tables, complete_case_table, pooled_tables, stack_tables
+
+
+def decompose(
+    completed: Sequence[Sample], incomplete: Sample, settings: Decomposition, seed: int
+) -> Tables:
+    # Sums depend on the number of threads in their last digit, and the workflow's jobs have one.
+    with threadpool_limits(1):
+        propensities = [fit_propensities(Design(sample, settings), seed) for sample in completed]
+        stack = Stack(completed, propensities, settings, seed)
+        saved = learn_rules(stack)
+        tables = stack_tables(stack, saved, seed)
+        del stack
+        point = estimate_point(completed, propensities, saved, settings, seed)
+        resamples = [
+            resample(completed, propensities, saved, point.boosted, settings, seed, chunk)
+            for chunk in chunks(
+                settings.bootstrap.replicates, incomplete.survey.replicates is not None
+            )
+        ]
+        tables["complete_cases"] = complete_case_table(incomplete, saved, settings, seed)
+        strongest = tables["sensitivity_benchmarks"]
+        return pooled_tables(incomplete, point, resamples, strongest, settings) | tables

@@ -1,0 +1,121 @@
+"""Marginal structural models: weighted regressions of Y on the group, C and the mediators."""
+
+from functools import reduce
+
+import numpy as np
+
+from gapcast.decomposition.estimators.weighting import Weights, agreement_product
+from gapcast.decomposition.fits import Fits, Means
+from gapcast.decomposition.policies import EVERYONE, agreement, controlled, following
+from gapcast.stats.least_squares import LeastSquares, regress
+from gapcast.stats.logistic import expit
+from gapcast.stats.resampling import Array
+
+
+def not_offered(estimand: str, binary: bool) -> str | None:
+    if estimand == "ICE":
+        return "The ICE has no marginal structural model."
+    if binary and estimand in ("IME", "IIE"):
+        return f"The marginal structural model of the {estimand} needs a continuous outcome."
+    return None
+
+
+def estimate(fits: Fits, weights: Weights) -> Means:
+    design, stages = fits.design, range(len(fits.rules))
+    means = {"observed": _average(fits, _fit(fits, _base(fits), fits.block.weights))}
+
+    columns, slopes = _mediator_terms(fits)
+    stabilize = design.settings.propensity_weights.stabilize
+    marginal = _fit(fits, columns, _stabilised(fits, weights) if stabilize else weights.pooled)
+    effects = np.einsum("bk,trk->btr", marginal, slopes)
+    for estimand, pattern in controlled(len(stages)).items():
+        means[estimand] = _average(fits, marginal, np.einsum("btr,t->br", effects, pattern))
+
+    followers = weights.pooled * agreement_product(fits, following(fits.rules, ()), EVERYONE)
+    means["ICDE"] = _average(fits, _fit(fits, _base(fits), followers))
+
+    if not design.binary:
+        gaps = [_rate_gap(fits, t, follow=False) for t in stages]
+        means["IME"] = means["observed"] - sum(effects[:, t] * gaps[t] for t in stages)
+        returns = _returns_to_following(fits, weights.pooled)
+        gaps = [_rate_gap(fits, t, follow=True) for t in stages]
+        means["IIE"] = means["observed"] - sum(returns[:, t, None] * gaps[t] for t in stages)
+    return means
+
+
+def _base(fits: Fits) -> Array:
+    """The columns of Y ~ R + C. They lead the design's matrix, and so every model here."""
+    return np.arange(len(fits.design.indicators) + len(fits.design.baseline))
+
+
+def _mediator_terms(fits: Fits) -> tuple[Array, Array]:
+    """The columns of equation 2, and which of them add up to each stage's slope in each group."""
+    design, chosen = fits.design, fits.design.settings.msm.group_interactions
+    columns = list(_base(fits))
+    slopes = np.zeros((len(design.stages), len(design.groups), design.matrix.shape[1]))
+    for t, (stage, name) in enumerate(zip(design.stages, design.settings.mediators, strict=True)):
+        columns.append(stage.products[0])
+        slopes[t, :, columns[-1]] = 1
+        for r, indicator in enumerate(design.indicators, 1):
+            if chosen is None or name in chosen:
+                columns.append(stage.products[stage.modifiers == indicator][0])
+                slopes[t, r, columns[-1]] = 1
+    return np.array(columns), slopes[..., columns]
+
+
+def _fit(fits: Fits, columns: Array, weights: Array) -> Array:
+    design = fits.design
+    if design.binary:
+        logit = design.logit("outcome", np.round(design.outcome + design.origin), columns)
+        coefficients = logit.refit(weights, exact=True)
+    else:
+        coefficients = regress(design.take(columns), design.outcome, weights)
+    # A group without weight has no mean; the regression would lend it another group's.
+    absent = np.stack([weights[:, rows].sum(axis=1) == 0 for rows in design.rows], axis=1)
+    coefficients[:, : absent.shape[1]][absent] = np.nan
+    return coefficients
+
+
+def _split(fits: Fits, coefficients: Array) -> tuple[Array, Array]:
+    """Each group's difference from the reference, and the coefficients of the intercept and C."""
+    groups = coefficients[:, : len(fits.design.groups)].copy()
+    groups[:, 0] = 0
+    return groups, coefficients[:, fits.design.baseline]
+
+
+def _average(fits: Fits, coefficients: Array, shift: Array | float = 0) -> Array:
+    """Each group's prediction, averaged over everyone's C."""
+    design, (groups, slopes) = fits.design, _split(fits, coefficients)
+    if not design.binary:
+        return groups + shift + (slopes * fits.centre).sum(axis=1, keepdims=True)
+    covariates = design.covariates.copy()
+    for position, value in design.fixed_centre.items():
+        covariates[:, position] = value
+    logits, weights = slopes @ covariates.T, fits.block.weights
+    averages = [(weights * expit(logits + s[:, None])).sum(axis=1) for s in (groups + shift).T]
+    return np.stack(averages, axis=1) / weights.sum(axis=1, keepdims=True) - design.origin
+
+
+def _rate_gap(fits: Fits, t: int, follow: bool) -> Array:
+    """Each group's rate less the reference's, from a logit on R + C at the centre (eq. 4, 18)."""
+    groups, slopes = _split(fits, fits.rates.fit(t, follow, _base(fits), None))
+    rates = expit(groups + (slopes * fits.centre).sum(axis=1, keepdims=True))
+    return rates - rates[:, :1]
+
+
+def _returns_to_following(fits: Fits, weights: Array) -> Array:
+    """The slopes of equation 17."""
+    design, base = fits.design, _base(fits)
+    regression = LeastSquares(design.take(base), weights, len(fits.rules))
+    for t, recommended in enumerate(fits.rules):
+        regression.fill(t, recommended == design.mediators[t])
+    return regression.fit(design.outcome, base, slice(None))[:, len(base) :]
+
+
+def _stabilised(fits: Fits, weights: Weights) -> Array:
+    """W times P(M_t | R, earlier mediators)."""
+    design, numerators = fits.design, []
+    for t, taken in enumerate(design.mediators):
+        columns = np.r_[0, design.indicators, design.columns(design.settings.mediators[:t])]
+        numerators.append(agreement(fits.rates.predict(t, False, columns, None, EVERYONE), taken))
+    return weights.finish(reduce(np.multiply, numerators, fits.inverse_product))

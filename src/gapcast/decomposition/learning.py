@@ -1,0 +1,121 @@
+"""Learn the rules that the paper prints, and save them in the data's own terms."""
+
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+
+from gapcast.decomposition.design import Design
+from gapcast.decomposition.regimes import StageRule
+from gapcast.decomposition.rules import FORMAT, Json, apply_tree, sides
+from gapcast.decomposition.settings import Method
+from gapcast.decomposition.stack import Stack
+from gapcast.stats.resampling import Array
+from gapcast.stats.trees import Trees
+
+
+def learn_rules(stack: Stack) -> Json:
+    """Every method's rules, side by side."""
+    design, settings = stack.design, stack.design.settings
+    methods = ("given",) if settings.method == "given" else get_args(Method)
+    learner, saved = stack.learner(stack.block), {}
+    for method in methods:
+        rules = learner.learn(method, stack.folds)
+        saved[method] = [_save(stack, t, rule) for t, rule in enumerate(rules)]
+    tailoring = dict.fromkeys(name for stage in settings.stages for name in stage.tailoring)
+    known = {name: _levels(design.frame[name]) for name in tailoring}
+    return {
+        "format": FORMAT,
+        "chosen": settings.method,
+        "methods": saved,
+        "levels": {name: found for name, found in known.items() if found},
+    }
+
+
+def _levels(column: pd.Series) -> list[str]:
+    return list(column.cat.categories) if isinstance(column.dtype, pd.CategoricalDtype) else []
+
+
+def _save(stack: Stack, t: int, rule: StageRule) -> Json:
+    design, stage = stack.design, stack.design.settings.stages[t]
+    saved: Json = {"mediator": stage.mediator}
+    if rule.coefficients is not None:
+        return saved | _linear(design, t, rule.coefficients[0])
+    if rule.trees is None or rule.decisions is None:
+        return saved | {"kind": "given", "expression": stage.rule}
+    tree = _node(design.frame[list(stage.tailoring)], rule.trees, rule.decisions[0], 0)
+    everyone = np.ones(len(design.frame), bool)
+    return saved | {
+        "kind": "tree",
+        "leaves_grown": rule.trees.parent.shape[1] + 1,
+        "tree": _tidy(stack, tree, everyone),
+    }
+
+
+def _linear(design: Design, t: int, coefficients: Array) -> Json:
+    """The contrast in the variables' own units, with each category against its first level."""
+    fitted = dict(
+        zip((design.terms[k] for k in design.stages[t].tailoring), coefficients[1:], strict=True)
+    )
+    intercept, terms = coefficients[0], []
+    for name in dict.fromkeys(design.settings.stages[t].tailoring):
+        own = {term: value for term, value in fitted.items() if term.variable == name}
+        if known := _levels(design.frame[name]):
+            by_level = {term.level: value for term, value in own.items()}
+            base = by_level.get(known[0], 0.0)
+            intercept += base
+            terms += [(name, level, by_level.get(level, 0.0) - base) for level in known[1:]]
+        else:
+            ((term, value),) = own.items()
+            intercept -= value * term.centre / term.scale
+            terms.append((name, None, value / term.scale))
+    return {
+        "kind": "linear",
+        "intercept": float(intercept),
+        "terms": [{"variable": v, "level": k, "coefficient": float(c)} for v, k, c in terms],
+    }
+
+
+def _node(tailoring: pd.DataFrame, trees: Trees, decisions: Array, node: int) -> Json:
+    splits = np.flatnonzero(trees.parent[0] == node)
+    if not len(splits):
+        return {"recommend": int(decisions[node])}
+    j = int(splits[0])
+    left, right = (_node(tailoring, trees, decisions, 2 * j + side) for side in (1, 2))
+    column, goes_left = tailoring.iloc[:, trees.feature[0, j]], trees.goes_left[0, j]
+    if goes_left.all() or not goes_left.any():
+        return left if goes_left.all() else right
+    split: Json = {"variable": column.name}
+    if known := _levels(column):
+        chosen = set(column[goes_left].unique())
+        split["left_levels"] = [level for level in known if level in chosen]
+        split["right_levels"] = [level for level in known if level not in chosen]
+    else:
+        split["threshold"] = _between(column[goes_left].max(), column[~goes_left].min())
+    return split | {"left": left, "right": right}
+
+
+def _between(low: float, high: float) -> float:
+    """A short decimal from low up to, but not including, high: the rule is exactly as printed."""
+    for digits in range(-int(np.log10(high - low)) - 1, 18):
+        for value in (round(float(low + high) / 2, digits), round(float(low), digits)):
+            if low <= value < high:
+                return value + 0.0
+    return float(low)
+
+
+def _tidy(stack: Stack, node: Json, members: Array) -> Json:
+    """Drop every split that changes nobody's recommendation, and describe the leaves."""
+    frame, weights = stack.design.frame, stack.design.weights
+    if "recommend" in node:
+        share = float(weights[members].sum() / weights.sum())
+        return node | {"share": share, "n": stack.people(members)}
+    advice = apply_tree(node, frame)[members]
+    for side in ("left", "right"):
+        if np.array_equal(apply_tree(node[side], frame)[members], advice):
+            return _tidy(stack, node[side], members)
+    left, right = sides(node, frame)
+    return node | {
+        "left": _tidy(stack, node["left"], members & left),
+        "right": _tidy(stack, node["right"], members & right),
+    }

@@ -1,0 +1,131 @@
+"""Everything that is computed on the whole of each completed sample."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from gapcast.data.sample import Sample
+from gapcast.decomposition.bias import multipliers
+from gapcast.decomposition.design import Design
+from gapcast.decomposition.estimation import Boosted, evaluate, regime_of, run_estimator
+from gapcast.decomposition.estimators.weighting import Weights
+from gapcast.decomposition.fits import Fits
+from gapcast.decomposition.policies import EQUALISING, estimands
+from gapcast.decomposition.positivity import STATUSES, support
+from gapcast.decomposition.propensity import Propensities, fit_propensities
+from gapcast.decomposition.rules import Json, apply_rule
+from gapcast.decomposition.settings import Decomposition
+
+TRUNCATIONS = (0.0, 0.01, 0.025, 0.05, 0.1)
+
+
+@dataclass(frozen=True)
+class Point:
+    means: pd.DataFrame
+    """One row for each imputation."""
+    support: pd.DataFrame
+    truncation: pd.DataFrame
+    bias_terms: pd.DataFrame
+    """D_tr for each estimand, group and stage."""
+    advice: pd.DataFrame
+    """For each person, method and stage, the share of imputations that recommend the mediator."""
+    boosted: list[Boosted]
+
+
+def whole_fits(design: Design, propensities: Propensities, saved: Json, seed: int) -> Fits:
+    return Fits(design, design.survey.whole(), propensities, regime_of(design, saved), seed=seed)
+
+
+def estimate_point(
+    completed: Sequence[Sample],
+    propensities: Sequence[Propensities],
+    saved: Json,
+    settings: Decomposition,
+    seed: int,
+) -> Point:
+    means, supports, truncations, terms, boosted = [], [], [], [], []
+    rules = {(m, rule["mediator"]): rule for m, found in saved["methods"].items() for rule in found}
+    advice = np.zeros((len(rules), len(completed[0].frame)))
+    for j in range(len(completed)):
+        sample = completed[j]
+        fits = whole_fits(Design(sample, settings), propensities[j], saved, seed)
+        means.append({name: values[0] for name, values in evaluate(fits).items()})
+        supports.append(support(fits))
+        truncations += _truncation(fits)
+        terms += _bias_terms(fits)
+        boosted.append(fits.boosted)
+        advice += [apply_rule(rule, sample.frame, sample.value_labels) for rule in rules.values()]
+        del fits
+    keys = pd.MultiIndex.from_tuples(rules, names=["method", "mediator"])
+    return Point(
+        pd.DataFrame(means),
+        pool_support(supports),
+        _averaged(truncations, "group estimand estimator truncation", "remaining reduction"),
+        _averaged(terms, "estimand group mediator", "multiplier"),
+        pd.DataFrame(advice.T / len(completed), completed[0].frame.index, keys.map(" | ".join)),
+        boosted,
+    )
+
+
+def _averaged(rows: list[tuple], keys: str, values: str) -> pd.DataFrame:
+    table = pd.DataFrame(rows, columns=[*keys.split(), *values.split()])
+    return table.groupby(keys.split(), sort=False, as_index=False).mean(skipna=False)
+
+
+def pool_support(supports: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Sizes are averaged. The verdict is the worst, since every imputation enters the result."""
+    table = supports[0].copy()
+    for name in ("n", "effective_n", "largest_share"):
+        table[name] = np.mean([each[name] for each in supports], axis=0)
+    statuses = np.array([each["status"] for each in supports])
+    worst, rows = statuses.argmax(axis=0), np.arange(len(table))
+    table["note"] = np.array([each["note"] for each in supports])[worst, rows]
+    table["status"] = np.array(STATUSES)[statuses[worst, rows]]
+    return table.assign(n=table["n"].round().astype(int))
+
+
+def _truncation(fits: Fits) -> list[tuple]:
+    """How the estimators that use W move when it is truncated."""
+    design, rows = fits.design, []
+    published = [name for name in design.settings.estimators if name != "doubly_robust"]
+    for share in TRUNCATIONS:
+        weights = Weights(fits, (share, 1 - share) if share else None)
+        for estimator in published:
+            means = run_estimator(estimator, fits, weights)
+            observed = means["observed"][0]
+            for estimand in (name for name in estimands(len(design.stages)) if name in means):
+                theta = means[estimand][0]
+                remaining = theta - (observed[0] if estimand in EQUALISING else theta[0])
+                reduction = observed - observed[0] - remaining
+                rows += [
+                    (group, estimand, estimator, share, remaining[r], reduction[r])
+                    for r, group in enumerate(design.groups[1:], 1)
+                ]
+    return rows
+
+
+def _bias_terms(fits: Fits) -> list[tuple]:
+    design = fits.design
+    return [
+        (policy.name, design.groups[r], mediator, pair.sum())
+        for policy in fits.policies
+        for r in (() if policy.source else policy.groups)
+        for mediator, pair in zip(
+            design.settings.mediators, multipliers(fits, policy, r), strict=True
+        )
+    ]
+
+
+def complete_cases(
+    sample: Sample, saved: Json, settings: Decomposition, seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame] | None:
+    """The means and their support among people with no gap, if every group has some."""
+    complete = sample.frame.notna().all(axis=1).to_numpy()
+    frame = sample.frame[complete]
+    if complete.all() or frame[settings.group.column].value_counts().min() < 10:
+        return None
+    design = Design(replace(sample, frame=frame, survey=sample.survey.take(complete)), settings)
+    fits = whole_fits(design, fit_propensities(design, seed), saved, seed)
+    return pd.DataFrame(evaluate(fits)), pool_support([support(fits)])

@@ -1,0 +1,122 @@
+"""Learn who should take each mediator, backwards from the last stage, in every resample."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gapcast.decomposition.design import Design
+from gapcast.decomposition.outcome_models import LinearOutcomes
+from gapcast.stats.resampling import Array, Block
+from gapcast.stats.trees import Trees, grow, held_out_errors, move_cuts, prune
+
+LEAVES = range(3, 9)
+SMALLEST_LEAF = 0.05
+CUTS = 128
+# rpart's defaults. The article's trees are grown further than pruning has been seen to keep.
+RPART_LEAF, RPART_PARENT, RPART_COMPLEXITY, RPART_LEAVES, RPART_CUTS = 7, 20, 0.01, 32, 1024
+
+
+@dataclass(frozen=True)
+class StageRule:
+    """d_t for each row of a block, with what is needed to print the first row's."""
+
+    recommended: Array
+    trees: Trees | None = None
+    decisions: Array | None = None
+    coefficients: Array | None = None
+
+
+@dataclass(frozen=True)
+class Learner:
+    design: Design
+    block: Block
+    inverse: list[Array]
+    """1 / P(observed M_t | H_t) for each stage."""
+    outcomes: Callable[[], LinearOutcomes]
+    given: Sequence[Array | None]
+    """The recommendations of the stages whose rule is not learned."""
+
+    def learn(
+        self, method: str, leaves: Sequence[int] | Array, outcome: Array | None = None
+    ) -> list[StageRule]:
+        """`leaves` is each stage's tree size, or each person's fold to choose the sizes by."""
+        design = self.design
+        merit = design.sign * (design.outcome if outcome is None else outcome)[None]
+        if method == "q_learning":
+            rules = self._q_learning(merit)
+        elif method == "weighted_tree":
+            rules = self._weighted_tree(merit + design.sign * design.origin)
+        else:
+            rules = self._doubly_robust_tree(merit, leaves)
+        return rules[::-1]
+
+    @property
+    def _backwards(self) -> list[tuple[int, Array, Array | None]]:
+        return [(t, self.design.mediators[t], given) for t, given in enumerate(self.given)][::-1]
+
+    def _q_learning(self, response: Array) -> list[StageRule]:
+        """Equations 6 to 8: recommend where the fitted contrast is positive."""
+        rules = []
+        for t, taken, given in self._backwards:
+            coefficients, (fitted, contrast) = self.outcomes().tailored(t, response, False)
+            learned = StageRule(contrast > 0, coefficients=coefficients)
+            rules.append(learned if given is None else StageRule(given))
+            response = fitted + (rules[-1].recommended - taken) * contrast
+        return rules
+
+    def _weighted_tree(self, response: Array) -> list[StageRule]:
+        """Equations 9 to 11: classify the sign of M Y / p - (1 - M) Y / (1 - p), by its size."""
+        rules, followed = [], np.ones(self.block.weights.shape, bool)
+        for t, taken, given in self._backwards:
+            response = response * self.inverse[t]
+            if given is None:
+                contrast = (2 * taken - 1) * response
+                trees = grow(
+                    self.design.bins(t, RPART_CUTS),
+                    self.block.weights * followed * np.abs(contrast),
+                    contrast > 0,
+                    RPART_LEAVES,
+                    RPART_LEAF,
+                    self.block.counts,
+                    RPART_PARENT,
+                )
+                decisions = prune(trees, RPART_COMPLEXITY)
+                rules.append(StageRule(trees.decide(decisions)[:, 0].copy(), trees, decisions))
+            else:
+                rules.append(StageRule(given))
+            followed &= rules[-1].recommended == taken
+        return rules
+
+    def _doubly_robust_tree(
+        self, response: Array, leaves: Sequence[int] | Array
+    ) -> list[StageRule]:
+        """A regression tree on Q(1) - Q(0) + (2M - 1)(Y - Q(M)) / P(observed M)."""
+        rules, outcomes, weights = [], self.outcomes(), self.block.weights
+        for t, taken, given in self._backwards:
+            if given is None:
+                _, (fitted, contrast) = outcomes.tailored(t, response, False)
+                score = contrast + (response - fitted) * self.inverse[t] * (2 * taken - 1)
+                size = self._size(t, score, leaves) if isinstance(leaves, np.ndarray) else leaves[t]
+                trees = self._grow(t, weights, score, size)
+                decisions = trees.means > 0
+                move_cuts(trees, decisions, weights * score)
+                rules.append(StageRule(trees.decide(decisions)[:, 0].copy(), trees, decisions))
+            else:
+                rules.append(StageRule(given))
+            if t:
+                outcomes.set_rule(t, rules[-1].recommended)
+                _, (_, contrast) = outcomes.tailored(t, response, True)
+                response = response + (rules[-1].recommended - taken) * contrast
+        return rules
+
+    def _grow(self, t: int, weights: Array, score: Array, leaves: int) -> Trees:
+        smallest = SMALLEST_LEAF * weights.sum(axis=1)
+        return grow(self.design.bins(t, CUTS), weights, score, leaves, smallest)
+
+    def _size(self, t: int, score: Array, folds: Array) -> int:
+        """The number of leaves with the smallest cross-validated squared error."""
+        training = self.block.training(folds).weights
+        trees = self._grow(t, training, score, LEAVES[-1])
+        errors = held_out_errors(trees, self.block.weights - training, score)
+        return LEAVES[int(errors[LEAVES[0] - 2 :].argmin())]

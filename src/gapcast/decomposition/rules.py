@@ -1,0 +1,117 @@
+"""Saved rules, in the data's own names and units, and their use on any people.
+
+A stage's rule is one of:
+
+    {"kind": "given", "expression": "efficacy > -1"}
+    {"kind": "linear", "intercept": 0.3, "terms": [{"variable", "level", "coefficient"}, ...]}
+    {"kind": "tree", "tree": NODE}
+
+A node is a leaf, {"recommend", "share", "n"}, or a split, {"variable", "left", "right"} with
+either "threshold" (at most that goes left) or "left_levels" and "right_levels".
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gapcast.data import levels
+from gapcast.data.expressions import condition
+from gapcast.data.sample import ValueLabels
+from gapcast.data.syntax import columns_of
+from gapcast.errors import DataError
+from gapcast.stats.resampling import Array
+
+FORMAT = 1
+Json = dict[str, Any]
+
+
+def apply_rule(rule: Json, frame: pd.DataFrame, value_labels: ValueLabels) -> Array:
+    """1 or 0 for each person, or NaN where a value that the rule needs is missing."""
+    if rule["kind"] == "given":
+        return condition(rule["expression"], frame, value_labels).to_numpy()
+    if rule["kind"] == "tree":
+        return apply_tree(rule["tree"], frame)
+    contrast = np.full(len(frame), rule["intercept"])
+    for term in rule["terms"]:
+        column = frame[term["variable"]]
+        values = column if term["level"] is None else (column == term["level"]).mask(column.isna())
+        contrast += term["coefficient"] * values.to_numpy(float, na_value=np.nan)
+    return np.where(np.isnan(contrast), np.nan, contrast > 0)
+
+
+def sides(node: Json, frame: pd.DataFrame) -> tuple[Array, Array]:
+    """Who goes left and who goes right at a split. People with no value do neither."""
+    column = frame[node["variable"]].array
+    if "threshold" in node:
+        return np.asarray(column) <= node["threshold"], np.asarray(column) > node["threshold"]
+    return column.isin(node["left_levels"]), column.isin(node["right_levels"])
+
+
+def apply_tree(node: Json, frame: pd.DataFrame) -> Array:
+    if "recommend" in node:
+        return np.full(len(frame), float(node["recommend"]))
+    branches = [apply_tree(node[side], frame) for side in ("left", "right")]
+    return np.select(sides(node, frame), branches, np.nan)
+
+
+def _splits(node: Json) -> Iterator[Json]:
+    if "variable" in node:
+        yield node
+        yield from _splits(node["left"])
+        yield from _splits(node["right"])
+
+
+def _variables(rule: Json) -> list[str]:
+    if rule["kind"] == "given":
+        return list(columns_of(rule["expression"]))
+    parts = rule["terms"] if rule["kind"] == "linear" else _splits(rule["tree"])
+    return [part["variable"] for part in parts]
+
+
+def required_columns(saved: Json) -> list[str]:
+    """The columns that the chosen rules read."""
+    rules = saved["methods"][saved["chosen"]]
+    return list(dict.fromkeys(name for rule in rules for name in _variables(rule)))
+
+
+def recommend(saved: Json, frame: pd.DataFrame, value_labels: ValueLabels) -> pd.DataFrame:
+    """The chosen rules' advice for new people: id, mediator, recommended, note."""
+    tables = []
+    for rule in saved["methods"][saved["chosen"]]:
+        names = list(dict.fromkeys(_variables(rule)))
+        people = frame[names]
+        if rule["kind"] != "given":
+            people = people.assign(
+                **{
+                    name: _as_learned(frame[name], saved["levels"].get(name), value_labels)
+                    for name in names
+                }
+            )
+        advice = pd.array(apply_rule(rule, people, value_labels)).astype("Int64")
+        gaps = people.isna().dot(people.columns + ", ").astype(str).str.removesuffix(", ")
+        note = ("No value for " + gaps + ".").where(gaps != "", "The rule has no finite result.")
+        table = {"id": frame.index, "mediator": rule["mediator"], "recommended": advice}
+        tables.append(pd.DataFrame(table | {"note": np.where(advice.isna(), note, "")}))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _as_learned(column: pd.Series, known: list[str] | None, value_labels: ValueLabels) -> pd.Series:
+    """A new file's column in the form that the rule was learned on."""
+    found = levels.observed(column)
+    if known is None:
+        if found and levels.is_text(column):
+            raise DataError(
+                f"Column '{column.name}' holds text ({levels.listing(found)}), but the rule was "
+                "learned on numbers. Correct those cells, or leave them empty."
+            )
+        return column.astype(float)
+    labels = value_labels.get(str(column.name), {})
+    spelled = {value: levels.matches(labels.get(value, value), known, labels) for value in found}
+    if unknown := [value for value, matches in spelled.items() if len(matches) != 1]:
+        raise DataError(
+            f"Column '{column.name}' holds {levels.listing(unknown)}, which the rule has never "
+            f"seen. It knows {levels.listing(known, 20)}; recode the others or leave them empty."
+        )
+    return column.astype(object).map({value: match for value, (match,) in spelled.items()})

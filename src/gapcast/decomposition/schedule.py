@@ -1,0 +1,53 @@
+"""Which resample is drawn from which imputation, and in which blocks they are fitted."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from gapcast.errors import StudyError
+from gapcast.stats.resampling import Array, Block, SurveyDesign
+
+WHOLE = -1
+"""Stands for the whole sample, from which the distances of replicate weights are measured."""
+# A block's arrays should stay in the processor's cache.
+BLOCK_CELLS, BLOCK_ROWS = 400_000, 64
+
+
+@dataclass(frozen=True)
+class Schedule:
+    imputation: Array
+    replicate: Array
+
+    @classmethod
+    def of(cls, survey: SurveyDesign, imputations: int, replicates: int) -> "Schedule":
+        """Bootstrap resamples take turns among the imputations; replicate weights, which are
+        balanced only as a set, are all used in each.
+        """
+        if survey.replicates is not None:
+            numbers = np.arange(WHOLE, len(survey.replicates))
+            sources = np.arange(imputations)
+            return cls(np.repeat(sources, len(numbers)), np.tile(numbers, imputations))
+        return cls(np.arange(replicates) % imputations, np.arange(replicates))
+
+    def __getitem__(self, part: slice) -> "Schedule":
+        return Schedule(self.imputation[part], self.replicate[part])
+
+    def check(self, imputations: int) -> None:
+        if len(self.replicate) < 2 * imputations:
+            raise StudyError(
+                f"decomposition.bootstrap.replicates is {len(self.replicate)}, but each of the "
+                f"{imputations} imputations needs two resamples. Raise it to {2 * imputations}."
+            )
+
+    def blocks(
+        self, survey: SurveyDesign, seed: int, imputation: int
+    ) -> Iterator[tuple[Array, Block]]:
+        """An imputation's blocks, each with its rows' places in the schedule."""
+        own = self.imputation == imputation
+        for place in np.flatnonzero(own & (self.replicate == WHOLE)):
+            yield np.array([place]), survey.whole()
+        places = np.flatnonzero(own & (self.replicate != WHOLE))
+        rows = int(np.clip(BLOCK_CELLS // len(survey.weights), 1, BLOCK_ROWS))
+        for part in np.array_split(places, -(-len(places) // rows)) if len(places) else ():
+            yield part, survey.block(seed, self.replicate[part].tolist())

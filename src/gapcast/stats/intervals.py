@@ -1,0 +1,88 @@
+"""From estimates and their resamples to standard errors, intervals and p-values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from gapcast.stats.resampling import Array
+
+LEVEL = 0.95
+
+
+@dataclass(frozen=True)
+class Interval:
+    estimate: float = np.nan
+    se: float = np.nan
+    ci_low: float = np.nan
+    ci_high: float = np.nan
+    p_value: float = np.nan
+
+
+@dataclass(frozen=True)
+class Pooling:
+    """Rubin's rules over resamples.
+
+    A statistic is one vector: its estimate in each imputation and then its value in each
+    resample, NaN where that failed. Sums and multiples of statistics are statistics.
+    """
+
+    imputations: int
+    imputation: Array
+    """The imputation that each resample was drawn from."""
+    degrees_of_freedom: float = np.inf
+    multiplier: float | None = None
+    """Set for a survey's replicate weights."""
+    centres: Array | None = None
+    """With replicate weights, the resample of each imputation that is its whole sample."""
+
+    def estimate(self, statistic: Array) -> float:
+        return float(statistic[: self.imputations].mean())
+
+    def failed(self, statistic: Array) -> Array:
+        return ~np.isfinite(statistic[self.imputations :])
+
+    def variance(self, statistic: Array) -> tuple[float, float]:
+        """The total variance, and its degrees of freedom after Barnard and Rubin."""
+        m, usable = self.imputations, ~self.failed(statistic)
+        draws, source = statistic[m:][usable], self.imputation[usable]
+        sizes = np.bincount(source, minlength=m)
+        if self.centres is None or self.multiplier is None:
+            centres, scale = np.bincount(source, draws, m) / np.maximum(sizes, 1), 1.0
+        else:
+            centres = statistic[m:][self.centres]
+            scale = self.multiplier * (len(self.imputation) / m - 1)
+        spare = np.maximum(sizes - 1, 0).sum()
+        within = scale * ((draws - centres[source]) ** 2).sum() / spare if spare else np.nan
+        between = (1 + 1 / m) * statistic[:m].var(ddof=1) if m > 1 else 0.0
+        complete = self.degrees_of_freedom
+        if not between > 1e-12 * within:
+            return float(within), complete
+        missing = between / (within + between)
+        observed = complete * (1 - 2 / (complete + 3)) * max(1 - missing, 1e-12)
+        return float(within + between), float(1 / (missing**2 / (m - 1) + 1 / observed))
+
+    def interval(self, statistic: Array) -> Interval:
+        estimate, (variance, freedom) = self.estimate(statistic), self.variance(statistic)
+        se = float(np.sqrt(variance))
+        margin = float(stdtrit(freedom, (1 + LEVEL) / 2)) * se
+        p_value = float(2 * stdtr(freedom, -abs(estimate) / se)) if se > 0 else np.nan
+        return Interval(estimate, se, estimate - margin, estimate + margin, p_value)
+
+    def ratio(self, numerator: Array, denominator: Array) -> Interval:
+        """Fieller's interval: every r for which numerator - r * denominator could be zero."""
+        top, bottom = self.interval(numerator), self.interval(denominator)
+        if bottom.estimate == 0:
+            return Interval()
+        ratio = top.estimate / bottom.estimate
+        se = np.sqrt(self.variance(numerator - ratio * denominator)[0]) / abs(bottom.estimate)
+        (v_top, freedom), v_bottom = self.variance(numerator), bottom.se**2
+        covariance = (v_top + v_bottom - self.variance(numerator - denominator)[0]) / 2
+        critical = stdtrit(freedom, (1 + LEVEL) / 2) ** 2
+        a = bottom.estimate**2 - critical * v_bottom
+        b = top.estimate * bottom.estimate - critical * covariance
+        c = top.estimate**2 - critical * v_top
+        if a <= 0 or bottom.ci_low <= 0 <= bottom.ci_high:
+            return Interval(ratio, float(se), -np.inf, np.inf, top.p_value)
+        root = np.sqrt(max(b**2 - a * c, 0))
+        return Interval(ratio, float(se), float((b - root) / a), float((b + root) / a), top.p_value)
