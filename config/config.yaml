@@ -29,33 +29,33 @@ data:
   missing: impute             # or `drop`, to analyse complete rows only
   imputations: 10
 
-  labels:                     # what the paper calls each column; changing them refits nothing
-    race: Race
-    female: Female
-    grade8: Grade-8 mathematics mark
-    ses: Socioeconomic status
-    parent1_stem: First parent works in STEM
-    parent2_stem: Second parent works in STEM
-    parent_expects: Degree that parents expect
-    parent_aspires: Degree that parents hope for
-    teacher_female: Female mathematics teacher
-    teacher_emphasis: Teacher's emphasis on interest
-    locale: School locale
-    climate: School climate
-    problems: School problems
-    unprepared: Unprepared classmates
-    requirements: School requires specific courses
-    clubs: School has STEM activities
-    friend: Closest friend gets good marks
-    interest: Interest in mathematics
-    utility: Perceived utility of mathematics
-    efficacy: Mathematics self-efficacy
-    engagement: School engagement
-    belonging: School belonging
+  labels:                     # what the paper calls each column, as in mid-sentence
+    race: race
+    female: female
+    grade8: grade 8 mathematics mark
+    ses: socioeconomic status
+    parent1_stem: first parent works in STEM
+    parent2_stem: second parent works in STEM
+    parent_expects: degree that parents expect
+    parent_aspires: degree that parents hope for
+    teacher_female: female mathematics teacher
+    teacher_emphasis: teacher's emphasis on interest
+    locale: school locale
+    climate: school climate
+    problems: school problems
+    unprepared: unprepared classmates
+    requirements: school requires specific courses
+    clubs: school has STEM activities
+    friend: closest friend gets good marks
+    interest: interest in mathematics
+    utility: perceived utility of mathematics
+    efficacy: mathematics self-efficacy
+    engagement: school engagement
+    belonging: school belonging
     algebra: Algebra 1
-    score9: Grade-9 mathematics score
-    advanced: Advanced mathematics
-    score11: Grade-11 mathematics score
+    score9: grade 9 mathematics score
+    advanced: advanced mathematics
+    score11: grade 11 mathematics score
 
 # For a complex sample, add its design:
 # survey: {weight: weight, cluster: school, strata: stratum}
@@ -80,3 +80,7 @@ decomposition:
   bootstrap: {replicates: 1000}
   # Your answers choose the estimand that the paper recommends.
   priorities: {for_everyone: false, individualized: true, maximize_outcome: true}
+
+report:                       # also: authors, abstract, formats, sections of your own
+  people: students
+  unit: points

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 from gapcast.data.imputation_models import Fit, Moments, fit_by_group
 from gapcast.data.sample import Sample
+from gapcast.data.syntax import columns_of
 
 if TYPE_CHECKING:
     from gapcast.decomposition.settings import Decomposition
@@ -95,7 +96,8 @@ class _Layout:
         frame, self.survey = sample.frame, sample.survey
         group = frame[settings.group.column]
         self.members = [np.flatnonzero(group == level) for level in group.cat.categories]
-        tailoring = {name for stage in settings.stages for name in stage.tailoring}
+        modifiers = [{*s.tailoring, *columns_of(s.rule or "0")} for s in settings.stages]
+        tailoring = set().union(*modifiers)
         self.outcome = _encode(frame[settings.outcome.column], 0, False)
         predictors = {name: frame[name] for name in settings.columns[1:-1]}
         variables: dict[object, _Variable] = {}
@@ -109,9 +111,9 @@ class _Layout:
 
         self.mediators = np.array([variables[name].block.start for name in settings.mediators])
         pairs = list(combinations(self.mediators, 2))
-        for mediator, stage in zip(self.mediators, settings.stages, strict=True):
-            for name in stage.tailoring:
-                if name in variables and name not in settings.mediators:
+        for mediator, names in zip(self.mediators, modifiers, strict=True):
+            for name in predictors:
+                if name in names and name not in settings.mediators:
                     pairs += [(mediator, j) for j in range(self.width)[variables[name].block]]
         self.left, self.right = np.array(pairs, np.intp).reshape(-1, 2).T
 

@@ -37,7 +37,7 @@ def open_file(folder: Path, data: Data, wanted: Collection[str]) -> Source:
         raise DataError("data has neither file nor example. Name your file in data.file.")
     for name in data.files:
         if not (folder / name).is_file():
-            where = f" The data come from: {data.source}" if data.source else ""
+            where = f" The data are {data.source}" if data.source else ""
             raise DataError(
                 f"The data file '{name}' is not there. Put it in place, or correct its path, "
                 f"which is relative to the study file.{where}"

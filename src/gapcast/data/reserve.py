@@ -38,7 +38,7 @@ def suspects(column: pd.Series, labels: Labels, declared: Declared) -> list:
         found = [level for level in levels.observed(column) if _NO_ANSWER_TEXT.fullmatch(level)]
     else:
         values, counts = np.unique(column[np.isfinite(column)], return_counts=True)
-        found = _outlying(values, counts, declared.has_codes)
+        found = _outlying(values, counts, declared.has_codes and -1 not in labels)
         is_category = levels.mostly_labelled(column, labels)
         for code in np.intersect1d(values, list(labels)).tolist():
             # A label settles whether a category is an answer. "Don't know" as 11 of 11 is one.

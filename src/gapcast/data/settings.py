@@ -68,7 +68,7 @@ class Data(Settings):
     example: Literal["students", "glucose", "star"] | None = None
     """Built-in data, in place of `file`."""
     source: str | None = None
-    """Where the data come from. The paper prints it, and so does the error if the file is absent."""
+    """Completes "The data are ...", in the paper and in the message for an absent file."""
     sheet: str | None = None
     """The sheet of a workbook. Default: the one that holds the study's columns."""
     catalog: str | None = None
@@ -92,8 +92,8 @@ class Data(Settings):
     """The sample restriction, in order. Each step is counted in the sample flow."""
     missing: Literal["impute", "drop"] = "impute"
     """`impute`: multiple imputation, or FIML in a forecast. `drop`: complete rows only."""
-    imputations: int = Field(10, ge=2, le=200)
-    """The number of completed data sets."""
+    imputations: int = Field(10, ge=1, le=200)
+    """The number of completed data sets. With 1, intervals treat imputed values as observed."""
     labels: dict[str, str] = {}
     """What the paper calls each column."""
     level_labels: dict[str, dict[Code, str]] = {}
@@ -109,10 +109,10 @@ class Data(Settings):
         return self.example in ("students", "glucose")
 
     def cleaning(self) -> dict[str, Any]:
-        """The settings that decide a sample. Wording is left out, so changing it refits nothing."""
-        wording: dict[str, Any] = dict.fromkeys(("source", "labels", "level_labels"), True)
-        wording |= {"imputations": True, "keep": {"__all__": {"label"}}}
-        return self.model_dump(mode="json", exclude=wording)
+        """The settings that decide a sample. Wording and the files' paths are not among them."""
+        others = ("file", "catalog", "source", "imputations", "labels", "level_labels")
+        exclude: Any = {**dict.fromkeys(others, True), "keep": {"__all__": {"label"}}}
+        return self.model_dump(mode="json", exclude=exclude)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -1,0 +1,13 @@
+"""Impute the gaps of the decomposition's sample."""
+
+from gapcast.data.imputation import complete
+from gapcast.data.storage import load_sample, save_imputations
+from gapcast.decomposition.settings import Decomposition
+from gapcast.pipeline.step import Step
+
+
+def main(step: Step) -> None:
+    sample = load_sample(step.input["sample"])
+    settings = Decomposition.model_validate(step.settings["decomposition"])
+    completed = complete(sample, settings, step.settings["seed"], step.settings["imputations"])
+    save_imputations(sample, completed, step.output["imputations"])
