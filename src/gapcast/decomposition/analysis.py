@@ -7,13 +7,14 @@ from threadpoolctl import threadpool_limits
 from gapcast.data.sample import Sample
 from gapcast.decomposition.chunks import chunks
 from gapcast.decomposition.design import Design
+from gapcast.decomposition.diagnostics import diagnose
 from gapcast.decomposition.estimation import resample
 from gapcast.decomposition.learning import learn_rules
-from gapcast.decomposition.point import estimate_point
+from gapcast.decomposition.point import complete_case_table, estimate_point
 from gapcast.decomposition.propensity import fit_propensities
 from gapcast.decomposition.settings import Decomposition
 from gapcast.decomposition.stack import Stack
-from gapcast.decomposition.tables import Tables, complete_case_table, pooled_tables, stack_tables
+from gapcast.decomposition.tables import Tables, pooled_tables
 
 
 def decompose(
@@ -24,7 +25,7 @@ def decompose(
         propensities = [fit_propensities(Design(sample, settings), seed) for sample in completed]
         stack = Stack(completed, propensities, settings, seed)
         saved = learn_rules(stack)
-        tables = stack_tables(stack, saved, seed)
+        tables = diagnose(stack, saved, seed)
         del stack
         point = estimate_point(completed, propensities, saved, settings, seed)
         resamples = [

@@ -57,7 +57,8 @@ def changed_recommendations(stack: Stack, saved: Json, strongest: pd.DataFrame) 
     Y - sum over t of M_t (1 - p_t) gamma_t(1) - (1 - M_t) p_t gamma_t(0)
     """
     design, settings, regime = stack.design, stack.design.settings, regime_of(stack.design, saved)
-    learned = [] if design.binary else np.flatnonzero(regime.learned).tolist()
+    wanted = settings.sensitivity.enabled and not design.binary
+    learned = np.flatnonzero(regime.learned).tolist() if wanted else []
     scenarios: list[tuple[str, float, float, Array, list[int]]] = []
     for t in learned:
         top = strongest[strongest["mediator"] == settings.mediators[t]].iloc[0]

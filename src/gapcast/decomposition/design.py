@@ -28,6 +28,10 @@ class Term:
     centre: float = 0.0
     scale: float = 1.0
 
+    @property
+    def name(self) -> str:
+        return self.variable if self.level is None else f"{self.variable} = {self.level}"
+
     def values(self, frame: pd.DataFrame) -> Array:
         column = frame[self.variable].array
         if self.level is None:
@@ -98,7 +102,7 @@ class Design:
     def _lay_out(self, terms: dict[str, list[Term]]) -> None:
         """Each stage's products follow its mediator, so a stage's regressors are a prefix."""
         settings = self.settings
-        self.terms: dict[int, Term] = {}
+        self.terms = {0: Term("(intercept)")}
         self.stages: list[StageColumns] = []
         width = 1
         for name, found in terms.items():
@@ -115,7 +119,7 @@ class Design:
                 )
                 width += len(modifiers) - 1
         self.matrix = np.ones((len(self.frame), width))
-        for k, term in self.terms.items():
+        for k, term in list(self.terms.items())[1:]:
             self.matrix[:, k] = term.values(self.frame)
         for stage, taken in zip(self.stages, self.mediators, strict=True):
             self.matrix[:, stage.products] = self.matrix[:, stage.modifiers] * taken[:, None]

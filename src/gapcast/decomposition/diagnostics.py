@@ -6,12 +6,28 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from gapcast.decomposition import confounding, rule_tables
 from gapcast.decomposition.design import Term
 from gapcast.decomposition.policies import MOST_STAGES_FOR_PATTERNS
+from gapcast.decomposition.rules import Json
 from gapcast.decomposition.stack import Stack
 from gapcast.stats.resampling import Array
 
 EDGES = np.linspace(0, 1, 21).round(2)
+
+
+def diagnose(stack: Stack, saved: Json, seed: int) -> dict[str, pd.DataFrame]:
+    """What needs the people, but no resample of the estimates."""
+    strongest = confounding.benchmarks(stack)
+    return {
+        "rule_audit": rule_tables.rule_audit(stack, saved),
+        "rule_value": rule_tables.rule_value(stack, saved, seed),
+        "patterns": patterns(stack),
+        "overlap": overlap(stack),
+        "balance": balance(stack),
+        "sensitivity_benchmarks": strongest,
+        "sensitivity_recommendations": confounding.changed_recommendations(stack, saved, strongest),
+    }
 
 
 def patterns(stack: Stack) -> pd.DataFrame:

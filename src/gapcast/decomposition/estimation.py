@@ -68,8 +68,8 @@ def evaluate(fits: Fits) -> dict[str, Array]:
 
 @dataclass(frozen=True)
 class Resamples:
-    means: pd.DataFrame
-    """One row for each resample, with its imputation and its replicate number."""
+    estimates: pd.DataFrame
+    """The table of means: a row for each resample, with its imputation and its replicate number."""
     recommended: Array
     """Stages by people: in how many resamples the mediator was recommended."""
 
@@ -117,8 +117,9 @@ def resample(
         design = Design(completed[j], settings)
         regime = regime_of(design, saved)
         part = resample_design(design, propensities[j], regime, boosted[j], schedule, j, seed)
-        means.append(part.means)
+        means.append(part.estimates)
         recommended += part.recommended
         del design
-    table = pd.concat(means).sort_index().reset_index(drop=True) if means else pd.DataFrame()
-    return Resamples(table, recommended)
+    # With very few replicate weights a chunk has nothing to do.
+    table = pd.concat(means).sort_index() if means else pd.DataFrame(columns=["replicate"])
+    return Resamples(table.reset_index(drop=True), recommended)

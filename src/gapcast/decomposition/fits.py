@@ -42,7 +42,7 @@ class Fits:
     regime: Regime
     relearn: bool = False
     boosted: dict[str, Prediction] = field(default_factory=dict)
-    """Cross-fitted Qs by name. The point estimate fills this; resamples hold it fixed."""
+    """Cross-fitted Qs in the sample's order. The point estimate fills this; resamples read it."""
     seed: int = 0
 
     @cached_property
@@ -127,5 +127,7 @@ class Fits:
     def _boosted(self, name: str, t: int, response: Array) -> Prediction:
         key = f"{name}, stage {t + 1}"
         if key not in self.boosted:
-            self.boosted[key] = self._cross_fit(name, t, response)
-        return self.boosted[key]
+            fitted, contrast = map(self.design.unsort, self._cross_fit(name, t, response))
+            self.boosted[key] = fitted, contrast
+        fitted, contrast = self.boosted[key]
+        return fitted[:, self.design.order], contrast[:, self.design.order]

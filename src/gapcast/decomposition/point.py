@@ -9,11 +9,12 @@ import pandas as pd
 from gapcast.data.sample import Sample
 from gapcast.decomposition.bias import multipliers
 from gapcast.decomposition.design import Design
+from gapcast.decomposition.effects import Effects
 from gapcast.decomposition.estimation import Boosted, evaluate, regime_of, run_estimator
 from gapcast.decomposition.estimators.weighting import Weights
 from gapcast.decomposition.fits import Fits
 from gapcast.decomposition.policies import EQUALISING, estimands
-from gapcast.decomposition.positivity import STATUSES, support
+from gapcast.decomposition.positivity import STATUSES, TOO_FEW, support
 from gapcast.decomposition.propensity import Propensities, fit_propensities
 from gapcast.decomposition.rules import Json, apply_rule
 from gapcast.decomposition.settings import Decomposition
@@ -23,10 +24,10 @@ TRUNCATIONS = (0.0, 0.01, 0.025, 0.05, 0.1)
 
 @dataclass(frozen=True)
 class Point:
-    means: pd.DataFrame
-    """One row for each imputation."""
+    estimates: pd.DataFrame
+    """The table of means, with one row for each imputation."""
     support: pd.DataFrame
-    truncation: pd.DataFrame
+    truncated: pd.DataFrame
     bias_terms: pd.DataFrame
     """D_tr for each estimand, group and stage."""
     advice: pd.DataFrame
@@ -118,14 +119,17 @@ def _bias_terms(fits: Fits) -> list[tuple]:
     ]
 
 
-def complete_cases(
+def complete_case_table(
     sample: Sample, saved: Json, settings: Decomposition, seed: int
-) -> tuple[pd.DataFrame, pd.DataFrame] | None:
-    """The means and their support among people with no gap, if every group has some."""
+) -> pd.DataFrame:
+    """Estimates under the printed rules among the people with no gap, if every group has some."""
+    names = ["group", "estimand", "estimator", "quantity", "estimate", "note", "n"]
     complete = sample.frame.notna().all(axis=1).to_numpy()
     frame = sample.frame[complete]
-    if complete.all() or frame[settings.group.column].value_counts().min() < 10:
-        return None
+    if complete.all() or frame[settings.group.column].value_counts().min() < TOO_FEW:
+        return pd.DataFrame(columns=names)
     design = Design(replace(sample, frame=frame, survey=sample.survey.take(complete)), settings)
     fits = whole_fits(design, fit_propensities(design, seed), saved, seed)
-    return pd.DataFrame(evaluate(fits)), pool_support([support(fits)])
+    found = pd.DataFrame(evaluate(fits)), pool_support([support(fits)])
+    effects = Effects(settings, *found, None, design.survey, design.binary).effects
+    return effects.assign(n=len(frame))[names]

@@ -61,8 +61,8 @@ def robustness(effects: Effects, terms: pd.DataFrame, benchmarks: pd.DataFrame) 
 
 def scenario(effects: Effects) -> pd.DataFrame:
     """The estimates less the bias under the study's own gammas, both resampled together."""
-    rows = []
-    for group in effects.compared if effects.settings.sensitivity.gammas else ():
+    rows, settings = [], effects.settings.sensitivity
+    for group in effects.compared if settings.enabled and settings.gammas else ():
         for estimand in effects.estimands:
             estimator, note = _basis(effects, estimand, group)
             if note:

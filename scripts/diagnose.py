@@ -1,0 +1,15 @@
+"""Check the models and audit the rules."""
+
+from gapcast.decomposition.diagnostics import diagnose
+from gapcast.decomposition.stack import Stack
+from gapcast.pipeline.decomposition_files import completed_of, propensities_of, settings_of
+from gapcast.pipeline.files import read_json
+from gapcast.pipeline.step import Step
+from gapcast.pipeline.tables import write_table
+
+
+def main(step: Step) -> None:
+    seed = step.settings["seed"]
+    stack = Stack(completed_of(step), propensities_of(step), settings_of(step), seed)
+    for name, table in diagnose(stack, read_json(step.input["rules"]), seed).items():
+        write_table(table, step.output[name])

@@ -1,0 +1,24 @@
+"""Estimate each group's mean outcome under each policy, in each completed sample."""
+
+from gapcast.data.storage import load_sample
+from gapcast.decomposition.point import complete_case_table, estimate_point
+from gapcast.pipeline.decomposition_files import (
+    completed_of,
+    propensities_of,
+    settings_of,
+    write_boosted,
+)
+from gapcast.pipeline.files import read_json
+from gapcast.pipeline.step import Step
+from gapcast.pipeline.tables import write_table
+
+
+def main(step: Step) -> None:
+    settings, saved, seed = settings_of(step), read_json(step.input["rules"]), step.settings["seed"]
+    point = estimate_point(completed_of(step), propensities_of(step), saved, settings, seed)
+    for name in ("estimates", "support", "truncated", "bias_terms"):
+        write_table(getattr(point, name), step.output[name])
+    point.advice.to_parquet(step.output["advice"])
+    write_boosted(point.advice.index, point.boosted, step.output["boosted"])
+    table = complete_case_table(load_sample(step.input["sample"]), saved, settings, seed)
+    write_table(table, step.output["complete_cases"])
