@@ -33,8 +33,8 @@ class Section(Settings):
 
     file: str
     """A Markdown file that starts with its heading. It can use results by name."""
-    before: str = "references"
-    """The section that it precedes, such as `data` or `discussion`; `end` is after the appendix."""
+    before: str = "reproducibility"
+    """The section that it precedes, such as `summary` or `data`; `end` is after the appendix."""
 
 
 class Report(Settings):
@@ -64,8 +64,6 @@ class Report(Settings):
     """What the paper calls the rows of the data, in the plural: `students`, `workers`."""
     unit: str | None = None
     """The unit of the decomposition's outcome, in the plural: `standard deviations`."""
-    source: str | None = None
-    """A sentence or two that describe and credit the data."""
     caveats: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
     """Limits of this study, printed with the summary of findings."""
     page: Literal["letter", "a4"] = "letter"

@@ -1,0 +1,69 @@
+-- Give the manuscript's blocks their look in each format, and let no markup through that could
+-- run code or read a file: a section may come from someone else's study.
+
+-- Each class is a CSS class, a Typst function and, where it is named, a Word style.
+local blocks = {
+  abstract = "Abstract",
+  affiliation = "Affiliation",
+  byline = "Author",
+  caption = "Caption",
+  dateline = "Date",
+  exhibit = false,
+  longexhibit = false,
+  note = "Note",
+  notice = "Notice",
+}
+
+local function bare(element)
+  element.attr = pandoc.Attr(element.identifier)
+  return element
+end
+
+local function loosen(list)
+  -- Word sets tight lists in the small type of table cells.
+  return list:walk({ Plain = function(plain) return pandoc.Para(plain.content) end })
+end
+
+local safe = {
+  RawInline = function(raw) return pandoc.Str(raw.text) end,
+  RawBlock = function(raw) return pandoc.Para(pandoc.Str(raw.text)) end,
+  Span = function(span) return span.content end,
+  Code = bare,
+  CodeBlock = bare,
+  Header = bare,
+  Table = bare,
+  Link = bare,
+  BulletList = loosen,
+  OrderedList = loosen,
+  Image = function(image)
+    if not image.src:match("^figures/[%w-]+%.%a+$") then return image.caption end
+    local alt = pandoc.utils.stringify(image.caption)
+    local attributes = { width = image.title:match("^[%d.]+in$"), ["fig-alt"] = alt }
+    return pandoc.Image({}, image.src, "", attributes)
+  end,
+  Div = function(div)
+    local class = div.classes[1]
+    div.attr = pandoc.Attr(div.identifier, blocks[class] ~= nil and { class } or {})
+    return div
+  end,
+}
+
+local function styled(div)
+  local class = div.classes[1]
+  if FORMAT == "typst" and class then
+    div.content:insert(1, pandoc.RawBlock("typst", "#" .. class .. "["))
+    local label = div.identifier:match("^[%w-]+$")
+    div.content:insert(pandoc.RawBlock("typst", label and "] <" .. label .. ">" or "]"))
+    return div.content
+  elseif FORMAT == "docx" and blocks[class] then
+    return pandoc.Div(div.content, { ["custom-style"] = blocks[class] })
+  elseif FORMAT == "docx" and class == "exhibit" and div.content[2].t == "Para" then
+    div.content[2] = pandoc.Div(div.content[2], { ["custom-style"] = "Figure" })
+    return div
+  end
+end
+
+function Pandoc(document)
+  document.blocks = document.blocks:walk(safe):walk({ Div = styled })
+  return document
+end

@@ -1,0 +1,47 @@
+// The look of the PDF. paper.lua calls one function for each class of block.
+#let accent = rgb("#004488")
+#let byline(body) = align(center, block(above: 1.1em, below: 0.6em, text(12pt, body)))
+#let affiliation(body) = align(center, block(above: 0.6em, text(9.5pt, body)))
+#let dateline(body) = align(center, block(above: 1.2em, body))
+#let abstract(body) = block(inset: (x: 0.45in), above: 2em, below: 1.6em, text(10pt, body))
+#let notice(body) = block(
+  width: 100%, fill: luma(243), inset: 8pt, above: 1.6em, below: 1.4em, text(10pt, body),
+)
+#let caption(body) = block(sticky: true, below: 0.7em, text(10pt, body))
+#let note(body) = {
+  set par(justify: false, leading: 0.45em)
+  block(above: 0.7em, text(8.5pt, body))
+}
+#let longexhibit(body) = block(width: 100%, above: 1.7em, below: 1.7em, body)
+#let exhibit(body) = block(width: 100%, above: 1.7em, below: 1.7em, breakable: false, body)
+
+#set document(title: [$title$])
+#set page(paper: "$papersize$", numbering: "1")
+#set page(margin: (x: if "$papersize$" == "a4" { 0.884in } else { 1in }, y: 0.95in))
+#set text(
+  font: ("Libertinus Serif", $for(fallback-fonts)$"$it$", $endfor$"DejaVu Sans"),
+  size: 11pt,
+  lang: "en",
+)
+#set par(justify: true, leading: 0.6em, spacing: 0.95em)
+#show link: set text(fill: accent)
+#show heading: set block(above: 1.5em, below: 0.8em)
+#show heading: set par(justify: false)
+#show heading.where(level: 1): set text(13pt)
+#show heading.where(level: 2): set text(11.5pt)
+#show <refs>: set par(hanging-indent: 1.5em, justify: false)
+#show <refs>: set text(10pt)
+
+#show figure: set block(breakable: true)
+#set table(inset: (x: 4pt, y: 3pt), stroke: none)
+#set table.hline(stroke: 0.4pt)
+#show table.cell.where(y: 0): set align(bottom)
+#show table: it => {
+  set text(9pt, hyphenate: false)
+  set par(justify: false, leading: 0.4em)
+  // A long name without spaces would otherwise run into the next column.
+  show regex("[^\s]{19,}"): word => word.text.clusters().join(sym.zws)
+  block(stroke: (y: 0.7pt), inset: (y: 1.5pt), it)
+}
+
+#align(center, block(below: 1.6em, par(justify: false, text(17pt, weight: "bold", [$title$]))))

@@ -1,0 +1,26 @@
+"""Write the text and the tables of the paper."""
+
+from gapcast.pipeline.files import write_json
+from gapcast.pipeline.step import Step
+from gapcast.report import tables
+from gapcast.report.manuscript import Sources, compose
+from gapcast.report.parts import collect
+from gapcast.report.results import Results
+
+
+def main(step: Step) -> None:
+    results = Results(step.input, step.settings)
+    parts = collect(results)
+    sources = Sources(
+        reports=step.sources["shipped"][0].parent,
+        templates=step.source.get("templates"),
+        sections=step.sources["sections"],
+        bibliography=step.sources["bibliography"],
+    )
+    manuscript = compose(results, parts, sources)
+    step.output["manuscript"].write_text(manuscript.qmd, encoding="utf-8")
+    step.output["bibtex"].write_text(manuscript.bibtex, encoding="utf-8")
+    write_json(manuscript.values, step.output["names"])
+    for table in (table for part in parts for table in part.tables):
+        for path in tables.save(table, step.output["tables"]):
+            step.describe(path, table.caption)

@@ -1,0 +1,150 @@
+"""Round counts of people and hide small cells, in any result table.
+
+A hidden number is NaN in a table and null in JSON.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gapcast.report.settings import Disclosure
+
+HIDDEN = "hidden"
+
+# Numbers that say which cell a row is, and so tell nothing about the people in it.
+_KEYS = {"taken", "low", "high", "direction", "gamma", "stage", "wave", "bin"}
+# Shares of the row's `n` people. The first three are cells of one two-by-two table.
+_CROSSED = ("complying", "recommended_not_taking", "taking_not_recommended")
+_SHARES_OF_N = (*_CROSSED, "recommended", "taking", "share_stable", "share_changed")
+# For the table that has the first columns: the columns within which rows add up to a known total.
+_FAMILIES = {
+    ("pattern", "group"): (["group"],),
+    ("taken", "low", "mediator", "group"): (["mediator", "group", "taken"],),
+    ("variable", "level", "kind", "group"): (["variable", "group"], ["variable", "level"]),
+    ("variable", "group", "weighted_share"): (["variable"],),
+}
+# With more decimals, a share would give away the exact count that rounding conceals.
+SHARE_DECIMALS = 2
+
+
+def count(people: float | None, rules: Disclosure | None) -> str:
+    if people is None or math.isnan(people):
+        return HIDDEN if rules else "—"
+    if rules is None:
+        return f"{people:,.0f}"
+    return f"<{_floor(rules)}" if _small(people, rules) else f"{_round(people, rules):,.0f}"
+
+
+def protect(table: pd.DataFrame, rules: Disclosure | None) -> pd.DataFrame:
+    if rules is None:
+        return table
+    table = table.reset_index(drop=True)
+    if {"step", "remaining"} <= set(table):
+        return _protect_flow(table, rules)
+    if {"statistic", "value"} <= set(table):
+        rows = table["statistic"].isin(["n", "effective_n"])
+        table.loc[rows, "value"] = [
+            _released(float(people), rules) for people in table.loc[rows, "value"]
+        ]
+        return table
+    if "n" in table:
+        _hide_rows(table, rules)
+        _hide_shares(table, rules)
+    for name in {"n", "effective_n"} & set(table):
+        table[name] = table[name].map(lambda people: _released(people, rules)).astype(float)
+    return table
+
+
+def protect_json(value: Any, rules: Disclosure | None, *, hide: bool = False) -> Any:
+    """Protect every mapping that has an `n`, such as the leaves of a rule."""
+    if rules is None or not isinstance(value, dict | list):
+        return value
+    if isinstance(value, list):
+        return [protect_json(item, rules, hide=hide) for item in value]
+    # A small leaf could be found by subtraction, so its siblings are hidden with it.
+    hide = hide or any(_is_small_cell(item, rules) for item in (value, *value.values()))
+    protected = {key: protect_json(item, rules, hide=hide) for key, item in value.items()}
+    if isinstance(value.get("n"), int | float):
+        protected["n"] = None if hide else int(_round(value["n"], rules))
+        if "share" in value:
+            protected["share"] = None if hide else round(value["share"], SHARE_DECIMALS)
+    return protected
+
+
+def _is_small_cell(value: Any, rules: Disclosure) -> bool:
+    people = value.get("n") if isinstance(value, dict) else None
+    return isinstance(people, int | float) and _small(people, rules)
+
+
+def _floor(rules: Disclosure) -> int:
+    """The smallest count that is shown. One that would round to nobody is not."""
+    return max(rules.min_cell, math.ceil(rules.round_to / 2))
+
+
+def _small(people: Any, rules: Disclosure) -> Any:
+    # Counts that come from shares carry rounding error.
+    return (people > 1e-6) & (people < _floor(rules) - 1e-6)
+
+
+def _round(people: Any, rules: Disclosure) -> Any:
+    return np.floor(people / rules.round_to + 0.5) * rules.round_to
+
+
+def _released(people: float, rules: Disclosure) -> float:
+    return math.nan if _small(people, rules) else _round(people, rules)
+
+
+def _protect_flow(flow: pd.DataFrame, rules: Disclosure) -> pd.DataFrame:
+    names = [name for name in flow if name.startswith("remaining")]
+    counts = flow[names].astype(float)
+    hidden = _small(counts, rules).any(axis=1)
+    if rules.round_to < rules.min_cell:
+        # Rounding is then too fine to conceal a step that loses few people.
+        later = counts.iloc[-1]
+        for step in reversed(flow.index[:-1]):
+            hidden[step] |= _small(counts.loc[step] - later, rules).any()
+            later = later if hidden[step] else counts.loc[step]
+    flow[names] = _round(counts, rules).mask(hidden, axis=0)
+    return flow
+
+
+def _hide_rows(table: pd.DataFrame, rules: Disclosure) -> None:
+    """Hide small rows, and then others until no hidden row can be found by subtraction."""
+    people = table["n"].astype(float)
+    hidden = _small(people, rules)
+    families = [
+        rows
+        for marks, groupings in _FAMILIES.items()
+        if set(marks) <= set(table)
+        for keys in groupings
+        for rows in table[keys].astype(object).fillna("").groupby(keys).indices.values()
+    ]
+    before = -1
+    while before < (before := int(hidden.sum())):
+        for rows in families:
+            shown = people[rows][~hidden[rows] & (people[rows] > 0)]
+            if hidden[rows].sum() == 1 and len(shown):
+                hidden[shown.idxmin()] = True
+    if hidden.any():
+        for name in set(table.select_dtypes("number")) - _KEYS:
+            table[name] = table[name].mask(hidden)
+
+
+def _hide_shares(table: pd.DataFrame, rules: Disclosure) -> None:
+    def few(share: pd.Series) -> pd.Series:
+        return _small(share * table["n"], rules) | _small((1 - share) * table["n"], rules)
+
+    if set(_CROSSED) <= set(table):
+        both = table["recommended"] - table["recommended_not_taking"]
+        cells = (both, table["complying"] - both, *(table[name] for name in _CROSSED[1:]))
+        table.loc[np.any([few(cell) for cell in cells], axis=0), list(_CROSSED)] = np.nan
+    for name in table:
+        if name in _SHARES_OF_N:
+            table[name] = table[name].mask(few(table[name]))
+        if name in _SHARES_OF_N or "share" in name.split("_"):
+            table[name] = table[name].astype(float).round(SHARE_DECIMALS)
+    if {"kind", "mean"} <= set(table):
+        shares = table["kind"] != "numeric"
+        table.loc[shares, "mean"] = table.loc[shares, "mean"].round(SHARE_DECIMALS)

@@ -1,0 +1,132 @@
+"""Number sections, tables and figures in reading order, and resolve references to them.
+
+Quarto could, but it has no appendix numbering in one document, and may be absent.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from urllib.parse import quote
+
+from markupsafe import Markup
+
+from gapcast.errors import StudyError
+from gapcast.report import escaping, style, tables
+from gapcast.report.model import Figure, Table
+from gapcast.report.templates import suggest
+
+APPENDIX = "\x00appendix\x00"
+"""A line after which sections are lettered."""
+
+_KINDS = {"tbl": "table", "fig": "figure", "sec": "section"}
+_CODE = r"(?P<code>^```.*?^```|(?<!\\)`[^`\n]+`)"
+_ITEM = re.compile(
+    rf"{_CODE}|\x00(?P<mark>[\w-]+)\x00"
+    r"|^(?P<level>#{1,3}) +(?P<title>[^\n]*?)(?: +\{(?P<attributes>[#.-][^\n}]*)\})? *$",
+    re.MULTILINE | re.DOTALL,
+)
+_REFERENCE = re.compile(
+    rf"{_CODE}|(?<![\\\w])@(?P<key>(?:tbl|fig|sec)-\w+(?:-\w+)*)", re.MULTILINE | re.DOTALL
+)
+# A table of more lines may break across pages.
+_UNBROKEN_ROWS = 24
+
+
+class Numbering:
+    def __init__(self, floats: Iterable[Table | Figure]) -> None:
+        self._floats = {
+            f"{'tbl' if isinstance(item, Table) else 'fig'}-{item.name}": item for item in floats
+        }
+        self._labels: dict[str, str] = {}
+        self._counts: Counter[str] = Counter()
+        self._in_appendix = False
+
+    def place(self, kind: str, name: str) -> Markup:
+        """A mark that `resolve` replaces with the table or figure."""
+        self._check(f"{kind}-{name}", self._floats)
+        return Markup(f"\n\x00{kind}-{name}\x00\n")
+
+    def refer(self, kind: str, name: str) -> Markup:
+        if kind != "sec":
+            self._check(f"{kind}-{name}", self._floats)
+        return Markup(f"@{kind}-{name}")
+
+    def resolve(self, body: str) -> str:
+        # An author who replaces a section need not place what other sections refer to.
+        cited = dict.fromkeys(match["key"] for match in _REFERENCE.finditer(body))
+        marks = [f"\x00{key}\x00" for key in cited if key in self._floats]
+        if unplaced := [mark for mark in marks if mark not in body]:
+            body = "\n\n".join([body, "# Further tables and figures {-}", *unplaced])
+        return _REFERENCE.sub(self._link, _ITEM.sub(self._number, body))
+
+    @staticmethod
+    def _check(key: str, known: Iterable[str]) -> None:
+        if key not in known:
+            kind, _, name = key.partition("-")
+            names = [other[4:] for other in known if other.startswith(kind)]
+            raise StudyError(
+                f"the paper has no {_KINDS.get(kind, kind)} '{name}'; {suggest(name, names)}"
+            )
+
+    def _link(self, match: re.Match[str]) -> str:
+        if match["code"]:
+            return match[0]
+        self._check(match["key"], self._labels)
+        return f"[{self._labels[match['key']]}](#{_anchor(match['key'])})"
+
+    def _number(self, match: re.Match[str]) -> str:
+        if match["code"]:
+            return match[0]
+        if match[0] == APPENDIX:
+            self._in_appendix = True
+            self._counts.clear()
+            return ""
+        return self._float(match["mark"]) if match["mark"] else self._heading(match)
+
+    def _heading(self, match: re.Match[str]) -> str:
+        attributes = (match["attributes"] or "").split()
+        key = next((word[1:] for word in attributes if word.startswith("#")), "")
+        anchor = f" {{#{_anchor(key)}}}" if key else ""
+        if len(match["level"]) == 3 or {"-", ".unnumbered"} & set(attributes):
+            self._labels[key] = match["title"]
+            return f"\n{match['level']} {match['title']}{anchor}\n"
+        if match["level"] == "#":
+            self._counts["#"] += 1
+            self._counts["##"] = 0
+        else:
+            self._counts["##"] += 1
+        first = chr(64 + self._counts["#"]) if self._in_appendix else str(self._counts["#"])
+        number = f"{first}.{self._counts['##']}" if self._counts["##"] else first
+        self._labels[key] = f"{'Appendix' if self._in_appendix else 'Section'}\xa0{number}"
+        shown = f"Appendix {number}:" if self._in_appendix and number == first else number
+        return f"\n{match['level']} {shown}\u2002{match['title']}{anchor}\n"
+
+    def _float(self, key: str) -> str:
+        self._check(key, self._floats)
+        item, kind = self._floats[key], _KINDS[key[:3]]
+        if key in self._labels:
+            raise StudyError(f"the {kind} '{item.name}' is placed twice; refer to it by @{key}.")
+        self._counts[kind] += 1
+        label = f"{kind.title()}\xa0{'A' if self._in_appendix else ''}{self._counts[kind]}"
+        self._labels[key] = label
+        caption = f"::: caption\n**{label}.** {escaping.markdown(item.caption)}\n:::"
+        if isinstance(item, Table):
+            long = len(item.cells) > _UNBROKEN_ROWS or item.cells.size > 8 * _UNBROKEN_ROWS
+            content, saved = tables.markdown(item), {"CSV": "csv", "LaTeX": "tex"}
+        else:
+            long = False
+            # The extension is left to each format.
+            width = style.WIDTH * min(1, style.TALLEST / item.height)
+            content = f'![{escaping.markdown(item.alt)}](figures/{item.name} "{width:.2f}in")'
+            saved = {"PDF": "pdf", "PNG": "png"}
+        links = [f"[{word}]({kind}s/{item.name}.{suffix})" for word, suffix in saved.items()]
+        if item.source:
+            links.insert(0, f"[{escaping.markdown(item.source)}]({quote(item.source)})")
+        note = f"::: note\n{escaping.markdown(item.note)} Files: {', '.join(links)}.\n:::"
+        opening = f":::: {{#{_anchor(key)} .{'longexhibit' if long else 'exhibit'}}}"
+        return "\n\n".join(["", opening, caption, content, note, "::::", ""])
+
+
+def _anchor(key: str) -> str:
+    """Quarto would take over anything named tbl-, fig- or sec-."""
+    return _KINDS[key[:3]] + key[3:] if key[:3] in _KINDS and key[3:4] == "-" else key

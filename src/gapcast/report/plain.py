@@ -1,0 +1,62 @@
+"""Turn the manuscript into one HTML file without Quarto."""
+
+import base64
+import html
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from markdown_it import MarkdownIt
+from mdit_py_plugins.container import container_plugin
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from mdit_py_plugins.footnote import footnote_plugin
+
+from gapcast.report import bibliography
+
+_HEADING_ID = re.compile(r"<(h\d)>(.*) \{#([\w-]+)\}</h\d>")
+_IMAGE = re.compile(r'<img src="figures/([\w-]+)" alt="([^"]*)" title="([\d.]+in)" />')
+
+
+def render(manuscript: Path, bibtex: Path, figures: Path, formats: Path) -> str:
+    _, title, _, body = manuscript.read_text(encoding="utf-8").split("\n", 3)
+    entries = bibliography.parse(bibtex.read_text(encoding="utf-8"), bibtex.name)
+    parser = (
+        MarkdownIt("commonmark", {"html": False, "typographer": True})
+        .enable(["table", "strikethrough", "smartquotes"])
+        .use(footnote_plugin)
+        .use(dollarmath_plugin, allow_space=False, allow_digits=False)
+        .use(container_plugin, "block", validate=lambda *_: True, render=_block)
+    )
+    # markdown-it leaves escaped punctuation out of an image's text.
+    parser.add_render_rule("image", _image)
+
+    def embed(image: re.Match[str]) -> str:
+        picture = base64.b64encode((figures / f"{image[1]}.png").read_bytes()).decode()
+        source = f"data:image/png;base64,{picture}"
+        return f'<img src="{source}" alt="{image[2]}" style="width:{image[3]}">'
+
+    page = parser.render(bibliography.set_citations(body, entries))
+    page = _HEADING_ID.sub(r'<\1 id="\3">\2</\1>', _IMAGE.sub(embed, page))
+    heading = parser.renderInline(json.loads(title.removeprefix("title: ")))
+    fields = {"title": heading, "pagetitle": heading, "body": page}
+    template = (formats / "page.html").read_text(encoding="utf-8")
+    template = re.sub(r"\$if\(toc\)\$.*\$endif\$", "", template, flags=re.DOTALL)
+    return re.sub(r"\$(\w+)\$", lambda field: fields[field[1]], template)
+
+
+def _image(renderer: Any, tokens: Any, index: int, *_: Any) -> str:
+    image = tokens[index]
+    alt = "".join(child.content for child in image.children or ())
+    source, title = (html.escape(image.attrs.get(name, "")) for name in ("src", "title"))
+    return f'<img src="{source}" alt="{html.escape(alt)}" title="{title}" />'
+
+
+def _block(renderer: Any, tokens: Any, index: int, *_: Any) -> str:
+    """A fenced div, opened by `::: name` or `::: {#id .name}`."""
+    if tokens[index].nesting < 0:
+        return "</div>\n"
+    anchor = re.search(r"#([\w-]+)", tokens[index].info)
+    classes = " ".join(re.findall(r"(?<![#\w-])[\w-]+", tokens[index].info))
+    identifier = f' id="{anchor[1]}"' if anchor else ""
+    return f'<div{identifier} class="{classes}">\n'

@@ -1,0 +1,118 @@
+"""Fill section templates. They may come with someone else's study, so they cannot run code."""
+
+import difflib
+import numbers
+import re
+import traceback
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import jinja2
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from markupsafe import Markup
+
+from gapcast.errors import GapcastError, StudyError
+from gapcast.report import escaping, text
+
+# What Quarto acts on before our filter sees the document, or that would read a file.
+_REFUSED = {
+    r"\{\{+<": "a Quarto shortcode; print results with {{ name }}",
+    r"(`|~~~)\s*\{": "a code cell or raw block; write Markdown, and print results with {{ name }}",
+    r"^\s*---|^[^|]*---\s*$": "a line of dashes, which starts a block of options; write *** for "
+    "a rule, and # before a heading",
+    r"(?<!\\)!\[": 'an image; place one of the study\'s figures with {{ figure("name") }}',
+}
+
+
+def suggest(name: str, known: Iterable[object]) -> str:
+    """The end of a message about an unknown name."""
+    names = sorted(map(str, known))
+    if close := difflib.get_close_matches(name, names, n=1):
+        return f"did you mean '{close[0]}'?"
+    return f"choose from: {', '.join(names) or 'nothing'}."
+
+
+class _Misspelled(jinja2.StrictUndefined):
+    @property
+    def _undefined_message(self) -> str:
+        owner, name = self._undefined_obj, str(self._undefined_name)
+        if isinstance(owner, Mapping):
+            return f"there is no '{name}'; {suggest(name, owner)}"
+        if self._undefined_hint:
+            return self._undefined_hint
+        return f"there is no '{name}'; paper_values.json in the results lists every name."
+
+
+def _printed(value: Any) -> Markup:
+    if isinstance(value, Markup):
+        return value
+    if isinstance(value, Mapping) and "text" in value:
+        value = value["text"]
+    if value is None or (isinstance(value, numbers.Real) and not isinstance(value, int)):
+        value = text.number(None if value is None else float(value))
+    if not isinstance(value, str | int | jinja2.Undefined):
+        parts = f" ({', '.join(map(str, value))})" if isinstance(value, Mapping) else ""
+        raise StudyError(f"this is not a single value; name one of its parts{parts}.")
+    return Markup(escaping.markdown(str(value)))
+
+
+class Templates:
+    """`sources` maps each template's name to the file to blame for it, and its text."""
+
+    def __init__(
+        self,
+        sources: Mapping[str, tuple[str, str]],
+        values: Mapping[str, Any],
+        filters: Mapping[str, Any],
+    ) -> None:
+        self._sources = sources
+        self._environment = ImmutableSandboxedEnvironment(
+            loader=jinja2.FunctionLoader(self._load),
+            undefined=_Misspelled,
+            autoescape=True,
+            finalize=_printed,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            # Jinja's own {# would swallow the identifier in "# Heading {#sec-name}".
+            comment_start_string="<!--",
+            comment_end_string="-->",
+        )
+        self._environment.globals.update(values)
+        self._environment.filters.update(filters)
+
+    def _load(self, name: str) -> tuple[str, str, None]:
+        if name not in self._sources:
+            raise StudyError(f"there is no template '{name}'; {suggest(name, self._sources)}")
+        file, source = self._sources[name]
+        _refuse(source, file, only=r"\{\{+<")
+        return source, file, None
+
+    def fill(self, name: str) -> str:
+        try:
+            filled = self._environment.get_template(name).render()
+        except (
+            jinja2.TemplateError,
+            GapcastError,
+            ArithmeticError,
+            AttributeError,
+            LookupError,
+            RecursionError,
+            TypeError,
+            ValueError,
+        ) as error:
+            files = {file for file, _ in self._sources.values()}
+            frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename in files]
+            if not frames:
+                raise
+            problem = getattr(error, "message", None) or error
+            place = f"{frames[-1].filename}, line {frames[-1].lineno}"
+            raise StudyError(f"{place}: {problem}") from error
+        _refuse(filled, self._sources[name][0])
+        return "\n".join(filled.splitlines())
+
+
+def _refuse(source: str, file: str, only: str | None = None) -> None:
+    for line in source.splitlines():
+        for pattern, problem in _REFUSED.items():
+            if only in (None, pattern) and re.search(pattern, line):
+                raise StudyError(f"{file}: '{line.strip()[:60]}' has {problem}.")

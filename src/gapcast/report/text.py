@@ -1,0 +1,82 @@
+"""Numbers and lists as a journal prints them. Everything returned is plain text."""
+
+import math
+import re
+import statistics
+import zlib
+from collections.abc import Iterable
+
+ABSENT = "—"
+_NUMERALS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+
+
+def absent(value: float | None) -> bool:
+    return value is None or math.isnan(value)
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    if value is None or absent(value):
+        return ABSENT
+    return f"{value:z,.{digits}f}".replace("inf", "∞").replace("-", "−")
+
+
+def digits_for(errors: Iterable[float]) -> int:
+    """The decimals that show a typical standard error to two significant figures."""
+    usable = [abs(error) for error in errors if math.isfinite(error) and error]
+    if not usable:
+        return 3
+    return min(max(1 - math.floor(math.log10(statistics.median(usable))), 0), 10)
+
+
+def significant(value: float, figures: int = 3) -> str:
+    """A threshold or coefficient, whose scale is unknown. Whole digits are never dropped."""
+    if not math.isfinite(value) or value == 0:
+        return number(value, 0)
+    printed = number(value, max(figures - 1 - math.floor(math.log10(abs(value))), 0))
+    return printed.rstrip("0").rstrip(".") if "." in printed else printed
+
+
+def interval(low: float, high: float, digits: int = 3) -> str:
+    if absent(low) or absent(high):
+        return ABSENT
+    if math.isinf(low) and math.isinf(high):
+        return "unbounded"
+    return f"{number(low, digits)} to {number(high, digits)}"
+
+
+def percent(share: float | None, digits: int = 1) -> str:
+    return ABSENT if share is None or absent(share) else f"{number(100 * share, digits)}%"
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else number(p, 3)
+
+
+def stars(p: float) -> str:
+    return "*" * sum(p < level for level in (0.05, 0.01, 0.001))
+
+
+def listing(items: Iterable[object], word: str = "and") -> str:
+    """`a, b and c`, with semicolons where an item has a comma of its own."""
+    names = [str(item) for item in items]
+    if len(names) < 3:
+        return f" {word} ".join(names)
+    if any(", " in name for name in names):
+        return f"{'; '.join(names[:-1])}; {word} {names[-1]}"
+    return f"{', '.join(names[:-1])} {word} {names[-1]}"
+
+
+def plural(count: int, one: str, many: str | None = None) -> str:
+    numeral = _NUMERALS[count] if count < len(_NUMERALS) else f"{count:,}"
+    return f"{numeral} {one if count == 1 else many or one + 's'}"
+
+
+def capital(phrase: str) -> str:
+    """Start a sentence, leaving a word such as `pH` or `eGFR` as it is."""
+    return phrase if phrase[1:2].isupper() else phrase[:1].upper() + phrase[1:]
+
+
+def slug(name: str) -> str:
+    """A name that is safe in files and links. A checksum keeps names apart that lose characters."""
+    safe = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:40].strip("-")
+    return safe if safe == name else f"{safe}-{zlib.crc32(name.encode()) % 65536:04x}".lstrip("-")
