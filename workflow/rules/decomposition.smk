@@ -1,4 +1,4 @@
-"""Propensities, rules, estimates, resamples and effects. Each step gets only its own settings."""
+# Propensities, rules, estimates, resamples and effects. Each step gets only its own settings.
 
 from gapcast.decomposition.chunks import chunks
 
@@ -98,13 +98,24 @@ rule estimate:
         **rules.propensities.output,
         rules=rules.learn_rules.output.rules,
     output:
-        estimates=decomposition_table("estimates", "Each group's mean under each policy, in each imputation."),
-        support=decomposition_table("support", "The positivity guard's verdict on each policy and group."),
-        truncated=decomposition_table("truncated", "Estimates under truncation, before the positivity guard."),
-        bias_terms=decomposition_table("bias_terms", "What multiplies a confounder's effect in each bias."),
-        complete_cases=decomposition_table("complete_cases", "The estimates among people with no missing value."),
+        estimates=decomposition_table(
+            "estimates", "Each group's mean under each policy, in each imputation."
+        ),
+        support=decomposition_table(
+            "support", "The positivity guard's verdict on each policy and group."
+        ),
+        truncated=decomposition_table(
+            "truncated", "Estimates under truncation, before the positivity guard."
+        ),
+        bias_terms=decomposition_table(
+            "bias_terms", "What multiplies a confounder's effect in each bias."
+        ),
+        complete_cases=decomposition_table(
+            "complete_cases", "The estimates among people with no missing value."
+        ),
         advice=artifact(
-            "decomposition/advice.parquet", "The share of imputations that recommend each mediator."
+            "decomposition/advice.parquet",
+            "The share of imputations that recommend each mediator.",
         ),
         boosted=artifact(
             "decomposition/boosted.parquet", "Cross-fitted outcome models, if boosting is used."
@@ -129,7 +140,9 @@ rule bootstrap:
         rules=rules.learn_rules.output.rules,
         boosted=rules.estimate.output.boosted,
     output:
-        estimates=decomposition_table("bootstrap/{chunk}", "Each group's mean under each policy, by resample."),
+        estimates=decomposition_table(
+            "bootstrap/{chunk}", "Each group's mean under each policy, by resample."
+        ),
         recommended=artifact(
             "decomposition/bootstrap/{chunk}.parquet",
             "In how many of these resamples each person is recommended each mediator.",
@@ -154,12 +167,20 @@ rule diagnostics:
         **rules.propensities.output,
         rules=rules.learn_rules.output.rules,
     output:
-        rule_audit=decomposition_table("rule_audit", "Who is recommended each mediator, and who complies."),
-        rule_value=decomposition_table("rule_value", "Each group's gain from the rules, out of sample."),
-        patterns=decomposition_table("patterns", "How often each group shows each pattern of mediators."),
+        rule_audit=decomposition_table(
+            "rule_audit", "Who is recommended each mediator, and who complies."
+        ),
+        rule_value=decomposition_table(
+            "rule_value", "Each group's gain from the rules, out of sample."
+        ),
+        patterns=decomposition_table(
+            "patterns", "How often each group shows each pattern of mediators."
+        ),
         overlap=decomposition_table("overlap", "Histograms of the propensities."),
         balance=decomposition_table("balance", "Covariate balance before and after weighting."),
-        sensitivity_benchmarks=decomposition_table("sensitivity_benchmarks", "The strongest known confounders."),
+        sensitivity_benchmarks=decomposition_table(
+            "sensitivity_benchmarks", "The strongest known confounders."
+        ),
         sensitivity_recommendations=decomposition_table(
             "sensitivity_recommendations", "The recommendations that a confounder would change."
         ),
@@ -187,18 +208,30 @@ rule effects:
         draws=expand(rules.bootstrap.output.estimates, chunk=CHUNKS),
         recommended=expand(rules.bootstrap.output.recommended, chunk=CHUNKS),
     output:
-        effects=decomposition_table("effects", "The disparity, and what each intervention would leave of it."),
+        effects=decomposition_table(
+            "effects", "The disparity, and what each intervention would leave of it."
+        ),
         means=decomposition_table("means", "Mean outcomes under each intervention."),
-        contrasts=decomposition_table("contrasts", "Differences between interventions, from paired resamples."),
+        contrasts=decomposition_table(
+            "contrasts", "Differences between interventions, from paired resamples."
+        ),
         resamples=decomposition_table("resamples", "How the standard errors were obtained."),
         recommendations=decomposition_table(
             "recommendations", "What each rule recommends to each person.", person_level=True
         ),
-        rule_stability=decomposition_table("rule_stability", "How often recommendations survive resampling."),
+        rule_stability=decomposition_table(
+            "rule_stability", "How often recommendations survive resampling."
+        ),
         weights=decomposition_table("weights", "The effective sample behind each estimate."),
-        truncation=decomposition_table("truncation", "How the estimates move when weights are truncated."),
-        sensitivity=decomposition_table("sensitivity", "The confounding that each estimate can bear."),
-        sensitivity_scenario=decomposition_table("sensitivity_scenario", "Estimates under the study's gammas."),
+        truncation=decomposition_table(
+            "truncation", "How the estimates move when weights are truncated."
+        ),
+        sensitivity=decomposition_table(
+            "sensitivity", "The confounding that each estimate can bear."
+        ),
+        sensitivity_scenario=decomposition_table(
+            "sensitivity_scenario", "Estimates under the study's gammas."
+        ),
     resources:
         mem_mb=4000,
         runtime=20,

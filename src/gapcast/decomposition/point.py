@@ -14,7 +14,7 @@ from gapcast.decomposition.estimation import Boosted, evaluate, regime_of, run_e
 from gapcast.decomposition.estimators.weighting import Weights
 from gapcast.decomposition.fits import Fits
 from gapcast.decomposition.policies import EQUALISING, estimands
-from gapcast.decomposition.positivity import STATUSES, TOO_FEW, support
+from gapcast.decomposition.positivity import TOO_FEW, pool_support, support
 from gapcast.decomposition.propensity import Propensities, fit_propensities
 from gapcast.decomposition.rules import Json, apply_rule
 from gapcast.decomposition.settings import Decomposition
@@ -73,18 +73,6 @@ def estimate_point(
 def _averaged(rows: list[tuple], keys: str, values: str) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=[*keys.split(), *values.split()])
     return table.groupby(keys.split(), sort=False, as_index=False).mean(skipna=False)
-
-
-def pool_support(supports: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Sizes are averaged. The verdict is the worst, since every imputation enters the result."""
-    table = supports[0].copy()
-    for name in ("n", "effective_n", "largest_share"):
-        table[name] = np.mean([each[name] for each in supports], axis=0)
-    statuses = np.array([each["status"] for each in supports])
-    worst, rows = statuses.argmax(axis=0), np.arange(len(table))
-    table["note"] = np.array([each["note"] for each in supports])[worst, rows]
-    table["status"] = np.array(STATUSES)[statuses[worst, rows]]
-    return table.assign(n=table["n"].round().astype(int))
 
 
 def _truncation(fits: Fits) -> list[tuple]:

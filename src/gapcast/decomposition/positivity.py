@@ -3,7 +3,7 @@
 Regressions give a number whatever the data, so this looks at the weights and patterns themselves.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 import numpy as np
@@ -61,6 +61,18 @@ def support(fits: Fits) -> pd.DataFrame:
                 rows.append((estimator, name, group, size, effective, largest, status, note))
     names = ["estimator", "policy", "group", "n", "effective_n", "largest_share", "status", "note"]
     return pd.DataFrame(rows, columns=names)
+
+
+def pool_support(supports: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Sizes are averaged. The verdict is the worst, since every imputation enters the result."""
+    table = supports[0].copy()
+    for name in ("n", "effective_n", "largest_share"):
+        table[name] = np.mean([each[name] for each in supports], axis=0)
+    statuses = np.array([each["status"] for each in supports])
+    worst, rows = statuses.argmax(axis=0), np.arange(len(table))
+    table["note"] = np.array([each["note"] for each in supports])[worst, rows]
+    table["status"] = np.array(STATUSES)[statuses[worst, rows]]
+    return table.assign(n=table["n"].round().astype(int))
 
 
 def _size(effective: float, group: str) -> Iterator[Finding]:

@@ -6,6 +6,8 @@ from pydantic import Field
 
 from gapcast.settings import Settings
 
+CHUNK = 100
+
 DesignName = Literal[
     "article",
     "article_ice",
@@ -17,6 +19,7 @@ DesignName = Literal[
     "three_stages",
     "smooth",
 ]
+Sizes = Annotated[tuple[Annotated[int, Field(ge=200, le=100_000)], ...], Field(min_length=1)]
 
 
 class Simulation(Settings):
@@ -24,9 +27,32 @@ class Simulation(Settings):
 
     designs: tuple[DesignName, ...] = Field(get_args(DesignName), min_length=1)
     """The generators to draw from."""
-    n: tuple[Annotated[int, Field(ge=200, le=100_000)], ...] = Field((500, 2000), min_length=1)
+    n: Sizes = (500, 2000)
     """The sample sizes."""
+    n_by_design: dict[DesignName, Sizes] = Field(default_factory=dict)
+    """Other sample sizes for some designs."""
     samples: int = Field(500, ge=2, le=10_000)
     """The number of samples of each design and size."""
     replicates: int = Field(100, ge=20, le=2000)
     """The number of resamples behind each sample's intervals."""
+
+    @property
+    def cells(self) -> list[tuple[str, int]]:
+        """Each design with each of its sample sizes."""
+        pairs = ((name, n) for name in self.designs for n in self.n_by_design.get(name, self.n))
+        return list(dict.fromkeys(pairs))
+
+    @property
+    def chunks(self) -> dict[str, dict[str, str | int]]:
+        """The jobs by name. Each has its own range alone, so more samples leave it as it is."""
+        return {
+            f"{design}-{n}-{start // CHUNK + 1:03}": {
+                "design": design,
+                "n": n,
+                "start": start,
+                "stop": min(start + CHUNK, self.samples),
+                "replicates": self.replicates,
+            }
+            for design, n in self.cells
+            for start in range(0, self.samples, CHUNK)
+        }

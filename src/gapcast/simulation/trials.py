@@ -1,0 +1,99 @@
+"""Analyse simulated samples with every estimator and rule, as a user's study would be."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from gapcast.decomposition.design import Design
+from gapcast.decomposition.effects import Effects
+from gapcast.decomposition.estimation import evaluate, regime_of, resample_design
+from gapcast.decomposition.fits import Fits, Regime
+from gapcast.decomposition.learning import learn_rules
+from gapcast.decomposition.positivity import pool_support, support
+from gapcast.decomposition.propensity import Propensities, fit_propensities
+from gapcast.decomposition.rules import Json, apply_rule
+from gapcast.decomposition.schedule import Schedule
+from gapcast.decomposition.stack import Stack
+from gapcast.simulation.worlds import WORLDS, Intervention, World, as_sample, fixed
+
+DEFAULT, OPTIMAL = "doubly_robust_tree", "optimal"
+RULE_ESTIMANDS = ("ICDE", "IIE")
+FRESH = 20_000
+ESTIMATES = ["rule", "estimator", "estimand", "quantity", "estimate", "ci_low", "ci_high"]
+
+
+def effects_under(
+    design: Design, propensities: Propensities, regime: Regime, replicates: int, seed: int
+) -> Effects:
+    fits = Fits(design, design.survey.whole(), propensities, regime, seed=seed)
+    point, guard, draws = pd.DataFrame(evaluate(fits)), pool_support([support(fits)]), None
+    if replicates:
+        schedule = Schedule.of(design.survey, 1, replicates)
+        found = resample_design(design, propensities, regime, fits.boosted, schedule, 0, seed)
+        draws = found.estimates
+    return Effects(design.settings, point, guard, draws, design.survey, design.binary)
+
+
+def optimal_regime(world: World, design: Design) -> Regime:
+    columns = {name: design.frame[name].to_numpy() for name in design.settings.columns[1:]}
+    return Regime([world.best(t, columns)[None] for t in range(world.stages)])
+
+
+def _rows(effects: Effects, rule: str) -> list[tuple]:
+    group, rows = effects.compared[0], []
+    estimands = effects.estimands if rule == DEFAULT else RULE_ESTIMANDS
+    for estimator, estimand in product(effects.settings.estimators, estimands):
+        if effects.usable(estimator, estimand, group):
+            found = effects.quantities(estimator, estimand, group)
+            for quantity in ("remaining", "reduction"):
+                each = effects.pooling.interval(found[quantity])
+                numbers = (each.estimate, each.ci_low, each.ci_high)
+                rows.append((rule, estimator, estimand, quantity, *numbers))
+    return rows
+
+
+def value(world: World, intervention: Intervention, seed: list[int]) -> float:
+    """The mean outcome of fresh people under a rule."""
+    return float(world.draw(FRESH, seed, intervention)["expected"].mean())
+
+
+def following(rules: list[Json]) -> Intervention:
+    return lambda t, x: apply_rule(rules[t], pd.DataFrame(x, copy=False), {})
+
+
+def run_chunk(
+    design: str, n: int, start: int, stop: int, replicates: int, seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The estimates and the rules' regrets in some samples.
+
+    The default rule always gets intervals. On the article's own design so do the others, held
+    fixed in the bootstrap as the article does.
+    """
+    world, estimates, regrets = WORLDS[design], [], []
+    settings, stream = world.settings(), [seed, list(WORLDS).index(design), n]
+    fresh = [*stream, 0]
+    best = value(world, world.best, fresh)
+    uniform = max(value(world, fixed(m), fresh) for m in product((0, 1), repeat=world.stages))
+    for number in range(start + 1, stop + 1):
+        sample = as_sample(world.draw(n, [*stream, number]))
+        own_seed = int(np.random.default_rng([*stream, number, 1]).integers(2**31))
+        data = Design(sample, settings)
+        propensities = fit_propensities(data, own_seed)
+        saved = learn_rules(Stack([sample], [propensities], settings, own_seed))
+        regimes = {OPTIMAL: optimal_regime(world, data)}
+        for method, rules in saved["methods"].items():
+            regime = regime_of(data, saved, method)
+            regimes[method] = regime if method == DEFAULT else replace(regime, learned=())
+            regret = best - value(world, following(rules), fresh)
+            regrets.append((design, n, number, method, regret, best - uniform))
+        for rule, regime in regimes.items():
+            resamples = replicates if rule == DEFAULT or design == "article" else 0
+            effects = effects_under(data, propensities, regime, resamples, own_seed)
+            estimates += [(design, n, number, *row) for row in _rows(effects, rule)]
+    keys = ["design", "sample_size", "sample"]
+    return (
+        pd.DataFrame(estimates, columns=[*keys, *ESTIMATES]),
+        pd.DataFrame(regrets, columns=[*keys, "rule", "regret", "best_gain"]),
+    )
