@@ -20,6 +20,12 @@ for topic, wanted in {
         include: f"workflow/rules/{topic}.smk"
 
 
+# The rules that read the user's files go first, so that bad input stops a run before any fit.
+for declared in workflow.rules:
+    if not declared.input:
+        declared.priority = 1
+
+
 rule all:
     default_target: True
     input:

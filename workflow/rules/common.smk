@@ -1,6 +1,7 @@
 # The study, and the few words in which every rule is written.
 
 import json
+import os
 import shlex
 import sys
 from dataclasses import asdict
@@ -17,7 +18,8 @@ from gapcast.pipeline.study import load_study
 ROOT = Path(workflow.basedir)
 
 # Snakemake's own `config` is not used: it reads YAML 1.1, where the group `No` is false.
-STUDY_FILE, *others = map(Path, workflow.overwrite_configfiles or [ROOT / "config/config.yaml"])
+NAMED = os.environ.get("GAPCAST_STUDY")  # by `gapcast run`
+STUDY_FILE, *others = workflow.overwrite_configfiles or [NAMED or ROOT / "config/config.yaml"]
 if others or workflow.config_settings.config:
     stop("A study is one file. Give a single --configfile, and no --config.")
 try:

@@ -12,9 +12,9 @@ from snakemake.logging import logger
 from snakemake_interface_logger_plugins.common import LogEvent
 
 from gapcast.errors import GapcastError
+from gapcast.pipeline.files import explain
 from gapcast.pipeline.folder import claim
 from gapcast.pipeline.records import WORK, Job, Records
-from gapcast.pipeline.runner import explain
 
 
 def stop(message):

@@ -1,5 +1,6 @@
 """JSON, checksums and atomic writes."""
 
+import errno
 import hashlib
 import json
 import os
@@ -7,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+PATH_KEYS = ("file", "catalog", "bibliography", "templates")
 
 _checksums: dict[tuple[int, ...], str] = {}
 
@@ -32,6 +35,14 @@ def atomically(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def explain(error: OSError) -> str:
+    """A message for a fault of the disk or the file system."""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return "The disk is full. Free some space and run the same command again."
+    where = f" ({error.filename})" if error.filename else ""
+    return f"{error.strerror or error}{where}. Put that right and run the same command again."
 
 
 def digest(value: Any) -> str:
@@ -64,3 +75,13 @@ def files_in(folder: Path) -> dict[str, Path]:
         for path in (Path(parent, name) for name in names if not name.startswith(".")):
             found[path.relative_to(folder).as_posix()] = path
     return dict(sorted(found.items()))
+
+
+def without_folders(settings: Any, key: str = "") -> Any:
+    """Settings with each absolute path cut down to its last name, since folders are private."""
+    if isinstance(settings, dict):
+        return {name: without_folders(value, name) for name, value in settings.items()}
+    if isinstance(settings, list):
+        return [without_folders(value, key) for value in settings]
+    is_path = key in PATH_KEYS and isinstance(settings, str)
+    return Path(settings).name if is_path and settings.startswith(("/", "~")) else settings

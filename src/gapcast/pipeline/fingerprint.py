@@ -56,7 +56,7 @@ def _version(distribution: str) -> str | None:
 
 @cache
 def dependencies(script: Path) -> tuple[str, dict[str, str]]:
-    """A digest of the script and the modules of ours that it reaches, and the libraries' versions."""
+    """A digest of the script and of our modules that it reaches, and the libraries' versions."""
     code = {script.name: checksum(script)}
     libraries: set[str] = set()
     pending = list(_imports(script))

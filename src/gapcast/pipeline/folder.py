@@ -21,9 +21,12 @@ def claim(results: Path, person_level: Iterable[str]) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise GapcastError(
-            f"Another run is writing {results}. Wait until it ends, or give this study another name."
+            f"Another run is writing {results}. Wait until it ends, or rename this study."
         ) from None
     shutil.rmtree(results / WORK, ignore_errors=True)
+
+    # Snakemake's logs repeat our errors, which can quote the data.
+    Path(".snakemake/.gitignore").write_text("*\n")
 
     # Lines are only ever added, because an earlier study's files stay until a run succeeds.
     ignore = results / ".gitignore"

@@ -10,7 +10,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gapcast.pipeline.files import atomically, checksum, digest, files_in, read_json, signature
+from gapcast.pipeline.files import (
+    atomically,
+    checksum,
+    digest,
+    files_in,
+    read_json,
+    signature,
+    without_folders,
+)
 
 FORMAT = 1
 """The version of a results folder's layout. Raise it when older folders can no longer be read."""
@@ -88,7 +96,7 @@ class Records:
         """All that the job's outputs depend on."""
         inputs = [path for paths in job.inputs.values() for path in paths]
         return {
-            "settings": job.settings,
+            "settings": without_folders(job.settings),
             "sources": {
                 name: [entry for path in paths for entry in _source_entries(Path(path))]
                 for name, paths in job.sources.items()
@@ -118,6 +126,17 @@ class Records:
         for file in (*record["outputs"], f"records/{record['job']}.json"):
             if file not in keep:
                 (self.results / file).unlink(missing_ok=True)
+
+    def keep_only(self, jobs: Collection[str]) -> None:
+        """Retire every other job, and remove the folders that this leaves empty."""
+        for name, record in self.by_job.items():
+            if name in jobs:
+                continue
+            self.retire(record)
+            folders = {parent for file in record["outputs"] for parent in Path(file).parents[:-1]}
+            for folder in sorted(folders, reverse=True):
+                with suppress(OSError):
+                    (self.results / folder).rmdir()
 
 
 def _source_entries(source: Path) -> list[dict[str, str | None]]:

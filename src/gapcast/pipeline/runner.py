@@ -1,6 +1,5 @@
 """Run the job that standard input describes: its outputs and record appear whole or not at all."""
 
-import errno
 import json
 import os
 import re
@@ -13,19 +12,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from gapcast.errors import GapcastError
-from gapcast.pipeline.files import checksum, files_in, write_json
+from gapcast.pipeline.files import checksum, explain, files_in, write_json
 from gapcast.pipeline.records import FORMAT, WORK, Job, Record, Records
 from gapcast.pipeline.step import Step
 
 ABSOLUTE_PATH = re.compile(r"(?<![\w/.:<)\]])/(?:[^\s/\"'<>:]+/)+")
-
-
-def explain(error: OSError) -> str:
-    """A message for a fault of the disk or the file system."""
-    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return "The disk is full. Free some space and run the same command again."
-    where = f" ({error.filename})" if error.filename else ""
-    return f"{error.strerror or error}{where}. Put that right and run the same command again."
 
 
 def run(job: Job, work: Path, terminal: int) -> None:
@@ -69,13 +60,13 @@ def run(job: Job, work: Path, terminal: int) -> None:
         **state,
         "outputs": _outputs(job, step, made),
         "seconds": seconds,
-        "log": _without_folders(log),
+        "log": _scrubbed(log),
     }
     write_json(record, work / "record.json")
     _publish(job, record, work)
 
 
-def _without_folders(log: str) -> str:
+def _scrubbed(log: str) -> str:
     """Warnings name the files that they come from, and a folder's name is private."""
     for folder in (sys.prefix, Path.cwd(), Path.home()):
         log = log.replace(f"{folder}/", "/") if len(str(folder)) > 1 else log
@@ -92,7 +83,6 @@ def _outputs(job: Job, step: Step, made: Path) -> dict[str, dict[str, Any]]:
             entries[path.relative_to(made).as_posix()] = {
                 "description": step.descriptions.get(path, output["description"]),
                 "person_level": output["person_level"] or path.suffix == ".parquet",
-                "bytes": path.stat().st_size,
                 "sha256": checksum(path),
             }
     return entries

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, PrivateAttr, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
 
 from gapcast.data.settings import Data, Survey
 from gapcast.decomposition.settings import Decomposition
 from gapcast.errors import StudyError
 from gapcast.forecasting.settings import Forecast
+from gapcast.pipeline.files import without_folders
 from gapcast.pipeline.study_file import read_yaml
 from gapcast.pipeline.validation import validate
 from gapcast.report.settings import Disclosure, Report
@@ -29,6 +30,10 @@ def _is_folder_name(name: str) -> str:
             f"hyphens and underscores, as in '{_as_folder_name(name)}'"
         )
     return name
+
+
+def _switch(value: Any) -> Any:
+    return {} if value is True else None if value is False else value
 
 
 Name = Annotated[str, AfterValidator(_is_folder_name)]
@@ -69,7 +74,8 @@ class Study(Settings):
     forecast: Forecast | None = None
     simulation: Simulation | None = None
     report: Report = Report()
-    disclosure: Disclosure | None = None
+    disclosure: Annotated[Disclosure | None, BeforeValidator(_switch)] = None
+    """Rounds counts and hides small cells. `true`, or the key alone, takes the defaults."""
 
     _folder: Path = PrivateAttr()
 
@@ -81,6 +87,19 @@ class Study(Settings):
     @property
     def needs_data(self) -> bool:
         return bool(self.decomposition or (self.forecast and self.forecast.columns))
+
+    @property
+    def earlier(self) -> Path | None:
+        """The file that `compare_with` leads to: a table, or the earlier results' manifest."""
+        if self.compare_with is None:
+            return None
+        if self.compare_with.results:
+            return Path("results", self.compare_with.results, "manifest.json")
+        return self.folder / str(self.compare_with.file)
+
+    def resolved(self) -> dict[str, Any]:
+        """Every setting, fit to be shared: an absolute path is cut down to its last name."""
+        return without_folders(self.model_dump(mode="json"))
 
     @model_validator(mode="after")
     def _has_something_to_do(self) -> Self:
@@ -103,12 +122,15 @@ class Study(Settings):
 def load_study(study: str | Path | Mapping[str, Any], *, data_at_hand: bool = False) -> Study:
     """Read a study file or a mapping. With `data_at_hand`, it need not say where its data are."""
     if isinstance(study, Mapping):
-        loaded, folder = validate(Study, study), Path.cwd()
+        loaded, folder = validate(Study, study, "The study", {}), Path.cwd()
     else:
         path = Path(study)
         values, places = read_yaml(path)
         if values.get("name") is None:
             values["name"] = _as_folder_name(path.stem)
+        # Someone who types the key alone means to be protected.
+        if values.get("disclosure", False) is None and not places["disclosure",].text:
+            values["disclosure"] = True
         loaded, folder = validate(Study, values, path.name, places), path.absolute().parent
     located = loaded.data and (loaded.data.file or loaded.data.example)
     if loaded.needs_data and not (located or data_at_hand):

@@ -1,6 +1,8 @@
 """Read a study file as YAML 1.2, noting where each value stands."""
 
 import io
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,8 @@ MAX_BYTES = 200_000
 MAX_VALUES = 50_000
 
 Key = tuple[Any, ...]
+Places = Mapping[tuple[str, ...], "Place"]
+"""By the keys and list positions that lead to a value, each as text."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class _Constructor(SafeConstructor):
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
 
 
-def read_yaml(path: Path) -> tuple[dict[str, Any], dict[Key, Place]]:
+def read_yaml(path: Path) -> tuple[dict[str, Any], Places]:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -59,6 +63,12 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], dict[Key, Place]]:
     except ReaderError:
         raise StudyError(f"{path.name} is not plain UTF-8 text. Save it as UTF-8.") from None
     except MarkedYAMLError as error:
+        if pasted := re.search(rb"(?m)(^ *|:)\xc2\xa0", content):
+            line = content.count(b"\n", 0, pasted.start()) + 1
+            raise StudyError(
+                f"{path.name}, line {line}: there is a no-break space, as in text copied from a "
+                "web page. Type a plain space."
+            ) from None
         raise StudyError(f"{path.name}, {_syntax(error)}") from None
     except RecursionError:
         raise StudyError(f"{path.name} is nested too deeply to be a study.") from None
@@ -74,7 +84,7 @@ def _locate(
         raise StudyError(f"{file} holds over {MAX_VALUES:,} values, counting repeats by `*`.")
     if isinstance(node, SequenceNode):
         for index, item in enumerate(node.value):
-            _locate(item, (*key, index), item.start_mark.line + 1, places, file, build)
+            _locate(item, (*key, str(index)), item.start_mark.line + 1, places, file, build)
     elif isinstance(node, MappingNode):
         for name, item in node.value:
             line = name.start_mark.line + 1
@@ -83,7 +93,7 @@ def _locate(
                     f"{file}, line {line}: a list or mapping stands where a key should. "
                     "Put text that starts with a bracket or brace in quotes."
                 )
-            inner = (*key, name.value if name.value == "<<" else build.construct_object(name))
+            inner = (*key, "<<" if name.value == "<<" else str(build.construct_object(name)))
             if inner in places:
                 raise StudyError(
                     f"{file}, line {line}: the key '{name.value}' is already on line "

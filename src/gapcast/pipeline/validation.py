@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from gapcast.errors import StudyError
-from gapcast.pipeline.study_file import Key, Place
+from gapcast.pipeline.study_file import Key, Places
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -37,8 +37,8 @@ LIMITS = {
 def validate(
     model: type[Model],
     values: Mapping[str, Any],
-    file: str = "The study",
-    places: Mapping[Key, Place] = {},
+    file: str,
+    places: Places,
 ) -> Model:
     values = _plain(values)
     while True:
@@ -53,11 +53,11 @@ def validate(
     key = _key(values, error)
     alternatives = [other for other in errors if _key(values, other) == key]
     error = max(alternatives, key=lambda other: len(other["loc"]) - len(key) > 1)
-    nearest = next((places[key[:n]] for n in range(len(key), 0, -1) if key[:n] in places), None)
+    way = tuple(map(str, key))
+    nearest = next((places[way[:n]] for n in range(len(way), 0, -1) if way[:n] in places), None)
     where = f"{file}, line {nearest.line}" if nearest else file
-    raise StudyError(
-        f"{where}: {_sentence(model, key, error, alternatives).rstrip('.')}.".replace("?.", "?")
-    )
+    sentence = _sentence(model, key, error, alternatives)
+    raise StudyError(f"{where}: {sentence}{'' if sentence.endswith(('.', '?')) else '.'}")
 
 
 def _plain(value: Any) -> Any:
@@ -78,9 +78,7 @@ def _key(values: Any, error: ErrorDetails) -> Key:
     return (*key, error["loc"][-1]) if error["type"] == "missing" else tuple(key)
 
 
-def _mend(
-    model: type[BaseModel], values: Any, error: ErrorDetails, places: Mapping[Key, Place]
-) -> bool:
+def _mend(model: type[BaseModel], values: Any, error: ErrorDetails, places: Places) -> bool:
     """Accept what has one meaning: an item for a list of one, a number as a name, an empty key."""
     key, kind, given = _key(values, error), error["type"], error["input"]
     if not key or kind in ("missing", "extra_forbidden"):
@@ -101,7 +99,8 @@ def _mend(
     elif kind == "tuple_type" and given is not None:
         parent[key[-1]] = [given]
     elif kind == "string_type" and isinstance(given, int | float):
-        parent[key[-1]] = (key in places and places[key].text) or str(given)
+        place = places.get(tuple(map(str, key)))
+        parent[key[-1]] = (place and place.text) or str(given)
     else:
         return False
     return True

@@ -1,0 +1,25 @@
+"""Write the audit page, the resolved study and the lock file."""
+
+import re
+
+from ruamel.yaml import YAML
+
+from gapcast.pipeline.audit import audit_page, software_of
+from gapcast.pipeline.manifest import build_manifest
+from gapcast.pipeline.records import Records
+from gapcast.pipeline.step import Step
+
+
+def main(step: Step) -> None:
+    study = step.settings["study"]
+    manifest = build_manifest(Records(step.results).behind(step.inputs), study)
+    step.output["page"].write_text(audit_page(manifest, step.results), encoding="utf-8")
+    YAML().dump({k: v for k, v in study.items() if v is not None}, step.output["study"])
+
+    # Outside the project's own environment, other versions may have done the work.
+    lock = step.source["lock"].read_text(encoding="utf-8")
+    for library, version in software_of(manifest).items():
+        name = library.replace(".", "-")
+        if not re.search(rf"(?m)^{name}=={re.escape(version)}\s", lock):
+            lock = re.sub(rf"(?m)(^{name}==.*\n)+", f"{name}=={version}\n", lock)
+    step.output["lock"].write_text(lock, encoding="utf-8")

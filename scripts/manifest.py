@@ -1,0 +1,13 @@
+"""Write the manifest, and delete the outputs that the study no longer asks for."""
+
+from gapcast.pipeline.files import write_json
+from gapcast.pipeline.manifest import build_manifest
+from gapcast.pipeline.records import Records
+from gapcast.pipeline.step import Step
+
+
+def main(step: Step) -> None:
+    records = Records(step.results)
+    current = records.behind(step.inputs)
+    write_json(build_manifest(current, step.settings["study"]), step.output["manifest"])
+    records.keep_only({"manifest", *(record["job"] for record in current)})

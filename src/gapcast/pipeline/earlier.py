@@ -1,0 +1,120 @@
+"""Read what `compare_with` names: another study's results, or a table of published values."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from gapcast.data import cleaning
+from gapcast.data.levels import as_text, listing, rows_of
+from gapcast.data.settings import Data, MissingCodes
+from gapcast.errors import DataError, StudyError
+from gapcast.pipeline.comparison import KEYS, NUMBERS, RESULT_TABLES, stack_estimates
+from gapcast.pipeline.manifest import Manifest, differences, read_manifest
+from gapcast.pipeline.tables import read_table
+
+QUANTITIES = {
+    "estimand": (
+        *("initial", "remaining", "reduction", "percent_reduction", "mean_comparison"),
+        *("mean_reference", "reduction_from_rates", "reduction_from_selection"),
+    ),
+    "question": (
+        *("mean", "variance", "probability"),
+        *("effect", "optimal_level", "most_favourable_value"),
+    ),
+}
+
+
+def earlier_estimates(source: Path, *, restricted: bool) -> pd.DataFrame:
+    """From a table, or from the manifest.json of a results folder."""
+    if source.name != "manifest.json":
+        return _published(source)
+    manifest = earlier_manifest(source.parent, restricted=restricted)
+    found = [file for file in RESULT_TABLES if file in manifest["artifacts"]]
+    return stack_estimates([read_table(source.parent / file) for file in found])
+
+
+def earlier_manifest(results: Path, *, restricted: bool) -> Manifest:
+    """Only the shareable results must be whole: person-level files may have been cleared away."""
+    if not (results / "manifest.json").is_file():
+        finished = sorted(path.parent.name for path in results.parent.glob("*/manifest.json"))
+        others = f", or choose from: {', '.join(finished)}" if finished else ""
+        raise StudyError(
+            f"compare_with.results is '{results.name}', but {results} holds no finished run. "
+            f"Run that study in this folder first{others}."
+        )
+    manifest = read_manifest(results)
+    read = [
+        file
+        for file, entry in manifest["artifacts"].items()
+        if file.startswith(("data/", "decomposition/", "forecast/"))
+        and file.endswith((".csv", ".json"))
+        and not entry["person_level"]
+    ]
+    if problems := differences(results, manifest, read):
+        raise StudyError(
+            f"compare_with.results is '{results.name}', but there {problems[0]}. "
+            "Restore the file, or run that study again."
+        )
+    if manifest["study"]["disclosure"] is not None and not restricted:
+        raise StudyError(
+            f"compare_with.results is '{results.name}', which is under disclosure control. "
+            "Give this study a disclosure section too, since its paper will quote those counts."
+        )
+    if not any(file in manifest["artifacts"] for file in RESULT_TABLES):
+        raise StudyError(
+            f"compare_with.results is '{results.name}', which has no estimates. "
+            "Name a study that has a decomposition or a forecast."
+        )
+    return manifest
+
+
+def _published(path: Path) -> pd.DataFrame:
+    if not path.is_file():
+        raise StudyError(
+            f"compare_with.file names '{path.name}', which is not there. "
+            "Correct its path, which is relative to the study file."
+        )
+    key = "compare_with.file"
+    source = cleaning.open_source(
+        path.parent, Data(file=path.name), dict.fromkeys((*KEYS, *NUMBERS), key)
+    )
+    names = [name for name in (*KEYS, *NUMBERS) if source.find(name) is not None]
+    if "estimate" not in names or not {"estimand", "question", "parameter"} & set(names):
+        raise DataError(
+            f"{path.name} has the columns {listing(source.header)}. For {key}, give it the "
+            "columns estimand (or question), quantity and estimate, and if possible se."
+        )
+    data = Data(missing_codes=(MissingCodes(columns=tuple(names), codes=()),))
+    table = cleaning.clean(source, data, dict.fromkeys(names, key)).frame
+    for name in names:
+        if name in KEYS:
+            table[name] = table[name].astype(object).map(as_text, na_action="ignore")
+        elif not pd.api.types.is_numeric_dtype(table[name]):
+            raise DataError(
+                f"Column '{name}' of {path.name} holds {listing(table[name].dropna(), 3)}. "
+                "Give plain numbers, without stars or brackets."
+            )
+    table = stack_estimates([table])
+    table["estimand"] = table["estimand"].str.upper().str.replace(" ", "")
+    table[["estimator", "kind", "quantity"]] = table[["estimator", "kind", "quantity"]].map(
+        lambda word: word.lower().replace(" ", "_")
+    )
+    table.index += 1
+    for name, allowed in QUANTITIES.items():
+        wrong = table[(table[name] != "") & ~table["quantity"].isin(allowed)]
+        if len(wrong):
+            raise DataError(
+                f"In {path.name}, {rows_of(wrong.index[:1])} has the quantity "
+                f"'{wrong['quantity'].iloc[0]}'. Choose from: {', '.join(allowed)}."
+            )
+    faults = {
+        "no estimand, question or parameter; fill one in": (
+            table[["estimand", "question", "parameter"]] == ""
+        ).all(axis=1),
+        "the same keys as an earlier row; keep one": table.duplicated(list(KEYS)),
+        "a negative se; correct it": table["se"] < 0,
+    }
+    for fault, rows in faults.items():
+        if rows.any():
+            raise DataError(f"In {path.name}, {rows_of(table.index[rows][:1])} has {fault}.")
+    return table
