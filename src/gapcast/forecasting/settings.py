@@ -12,7 +12,7 @@ from gapcast.forecasting.structure import VARYING, Cell, Structure
 from gapcast.settings import Settings
 
 MAX_MEASUREMENTS = 100
-MAX_WAVES_AHEAD = 50
+MAX_WAVES_AHEAD = 20
 
 
 def _open_ends(limits: Any) -> Any:
@@ -230,9 +230,9 @@ class Inquiry(Panel):
 class Forecast(Inquiry):
     """Forecast the effects of interventions from repeated measurements."""
 
-    labels: dict[str, str] = {}
+    labels: dict[str, str] = Field({})
     """What the paper calls each variable. Default: its entry in `data.labels`, or its name."""
-    units: dict[str, str] = {}
+    units: dict[str, str] = Field({})
     """Each variable's unit, such as `mg/dl`."""
     wave_labels: tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...] = ()
     """What the paper calls each wave, such as `grade 1`. Default: wave 1, wave 2 and so on."""

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 VARYING = ("intercepts", "lags", "residuals")
 COVARIANCES = ("residuals", "first_wave", "random_intercepts")
+BLOCKS = ("lags", "loadings", "means", "intercepts", *COVARIANCES)
 
 
 class Cell(NamedTuple):

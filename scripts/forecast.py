@@ -1,0 +1,19 @@
+"""Answer the forecast's questions, for the population and for each person."""
+
+from gapcast.data.storage import load_sample
+from gapcast.forecasting.answers import answer
+from gapcast.forecasting.model import Model
+from gapcast.forecasting.settings import Inquiry
+from gapcast.pipeline.files import read_json
+from gapcast.pipeline.step import Step
+from gapcast.pipeline.tables import write_table
+
+
+def main(step: Step) -> None:
+    settings = Inquiry.model_validate(step.settings)
+    sample = load_sample(step.input["sample"]) if settings.columns else None
+    models = {
+        name: Model.from_json(saved) for name, saved in read_json(step.input["saved"]).items()
+    }
+    for name, table in answer(sample, settings, models).items():
+        write_table(table, step.output[name])

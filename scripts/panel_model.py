@@ -1,0 +1,18 @@
+"""Fit the panel model and its alternatives, or take the supplied parameters."""
+
+from gapcast.data.storage import load_sample
+from gapcast.forecasting.estimation import estimate
+from gapcast.forecasting.settings import Panel
+from gapcast.pipeline.files import write_json
+from gapcast.pipeline.step import Step
+from gapcast.pipeline.tables import write_table
+
+
+def main(step: Step) -> None:
+    panel = Panel.model_validate(step.settings)
+    models, tables = estimate(load_sample(step.input["sample"]) if panel.columns else None, panel)
+    write_json({name: model.to_json() for name, model in models.items()}, step.output["saved"])
+    for name, table in tables.items():
+        write_table(table, step.output[name])
+    if models["study"].note:
+        step.notify(f"Forecast: {models['study'].note}")

@@ -1,0 +1,61 @@
+"""Condition a normal distribution on whatever has been seen of each person."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gapcast.forecasting.estimates import Estimate
+from gapcast.forecasting.likelihood import residuals_by_chunk
+from gapcast.forecasting.system import Array, Gaussian
+
+
+def condition(
+    normal: Gaussian, target: int, positions: Sequence[int], values: Array
+) -> Iterator[tuple[NDArray[np.intp], Estimate, Estimate]]:
+    """Some people's rows, with the target's mean and variance given their values (NaN: unseen).
+
+    With u = V_HH^-1 (h - mu_H), and a the contrast that takes the target less its regression on H,
+    the mean moves by a' dmu + a' dV u and the variance by a' dV a.
+    """
+    used = [*positions, target]
+    mean, covariance = normal.mean[used], normal.covariance[np.ix_(used, used)]
+    d_covariance = normal.d_covariance[:, used][:, :, used].reshape(len(normal.d_mean), -1).T
+    values = np.column_stack([values, np.full(len(values), np.nan)])
+
+    def moved(left: Array, right: Array) -> Array:
+        return (left[:, :, None] * right[:, None, :]).reshape(len(left), -1) @ d_covariance
+
+    chunks = residuals_by_chunk(values, mean, covariance, 4 * len(normal.d_mean))
+    for rows, precision, residual in chunks:
+        contrast = -precision @ covariance[-1]
+        contrast[:, -1] = 1
+        d_mean = contrast @ normal.d_mean[:, used].T + moved(contrast, residual)
+        yield (
+            rows,
+            Estimate(mean[-1] + residual @ covariance[-1], d_mean),
+            Estimate(contrast @ covariance[-1], moved(contrast, contrast)),
+        )
+
+
+def condition_one(
+    normal: Gaussian, target: int, seen: dict[int, float] | None = None
+) -> tuple[Estimate, Estimate]:
+    seen = seen or {}
+    _, mean, variance = next(condition(normal, target, list(seen), np.array([list(seen.values())])))
+    return mean, variance
+
+
+def regress(
+    normal: Gaussian, targets: slice, positions: slice, values: Array
+) -> tuple[Array, Array]:
+    """Everyone's conditional means and SDs of several targets, without gradients."""
+    across = normal.covariance[positions, targets]
+    means, variances = np.empty((2, len(values), across.shape[1]))
+    seen = normal.mean[positions], normal.covariance[positions, positions]
+    for rows, precision, residual in residuals_by_chunk(values, *seen):
+        means[rows] = normal.mean[targets] + residual @ across
+        variances[rows] = normal.covariance.diagonal()[targets] - (precision @ across * across).sum(
+            axis=1
+        )
+    return means, np.sqrt(variances)

@@ -1,0 +1,193 @@
+"""The normal log-likelihood of each person's observed values, in terms of a mean and a covariance.
+
+Derivatives refer to the moments laid out as one vector: the means, then the covariance's upper
+triangle. People who lack the same values share their sufficient statistics.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gapcast.forecasting.system import Array
+
+CHUNK_CELLS = 2_000_000
+"""People are handled in chunks whose working arrays have about this many cells."""
+
+
+def patterns_of(values: Array) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
+    """The distinct rows of observed positions, and which of them each person has."""
+    seen = ~np.isnan(values)
+    packed = np.ascontiguousarray(np.packbits(seen, axis=1))
+    keys = packed.view(f"V{packed.shape[1]}").ravel()
+    _, first, pattern = np.unique(keys, return_index=True, return_inverse=True)
+    return seen[first], pattern
+
+
+def precisions(covariance: Array, seen: NDArray[np.bool_]) -> tuple[Array, Array]:
+    """For each pattern, the inverse of its observed block, padded with zeros, and the block's log
+    determinant. Raises LinAlgError unless the blocks are positive definite."""
+    both = seen[:, :, None] & seen[:, None, :]
+    padded = np.where(both, covariance, np.eye(len(covariance)))
+    roots = np.linalg.cholesky(padded).diagonal(axis1=1, axis2=2)
+    return np.linalg.inv(padded) * both, 2 * np.log(roots).sum(axis=1)
+
+
+def residuals_by_chunk(
+    values: Array, mean: Array, covariance: Array, width: int = 0
+) -> Iterator[tuple[NDArray[np.intp], Array, Array]]:
+    """Some people's rows, with each one's precision P and P (values - mean)."""
+    seen, pattern = patterns_of(values)
+    order = np.argsort(pattern, kind="stable")
+    step = max(CHUNK_CELLS // max(len(mean) ** 2, width), 1)
+    for start in range(0, len(values), step):
+        rows = order[start : start + step]
+        first, last = pattern[rows[[0, -1]]]
+        precision = precisions(covariance, seen[first : last + 1])[0][pattern[rows] - first]
+        yield rows, precision, (precision @ np.nan_to_num(values[rows] - mean)[..., None])[..., 0]
+
+
+class Point(NamedTuple):
+    """The log-likelihood at one mean and covariance, and each pattern's part in its derivatives."""
+
+    loglik: float
+    precision: Array
+    """P"""
+    residual: Array
+    """P d, where d is the pattern's mean less the model's."""
+    spread: Array
+    """P (S + d d') P, where S is the pattern's covariance."""
+
+
+class Likelihood:
+    def __init__(self, values: Array, weights: Array) -> None:
+        self.values, self.weights = values, weights
+        self.seen, pattern = patterns_of(values)
+        self.sizes = np.bincount(pattern, weights)
+        self.people = float(self.sizes.sum())
+        self.width = width = values.shape[1]
+        self.means = np.empty(self.seen.shape)
+        self.scatters = np.empty((len(self.seen), width, width))
+        groups = np.split(np.argsort(pattern, kind="stable"), np.cumsum(np.bincount(pattern))[:-1])
+        filled = np.nan_to_num(values)
+        for g, rows in enumerate(groups):
+            shares = weights[rows] / self.sizes[g]
+            self.means[g] = shares @ filled[rows]
+            centred = filled[rows] - self.means[g]
+            self.scatters[g] = (centred.T * shares) @ centred
+        self._constant = self.sizes @ self.seen.sum(axis=1) * np.log(2 * np.pi)
+        self._upper = a, b = np.triu_indices(width)
+        self._halves = np.where(a == b, 0.5, 1.0)
+        self._slot = np.empty((width, width), np.intp)
+        self._slot[a, b] = self._slot[b, a] = np.arange(len(a))
+
+    @property
+    def identified(self) -> NDArray[np.bool_]:
+        """Which moments the data bear on: a covariance needs someone with both values."""
+        return self.flatten(self.seen.any(axis=0), self.seen.T @ self.seen)
+
+    def flatten(self, mean: NDArray, covariance: NDArray) -> NDArray:
+        return np.concatenate([mean, covariance[..., *self._upper]], axis=-1)
+
+    def at(self, mean: Array, covariance: Array) -> Point | None:
+        """None where the covariance is not positive definite."""
+        try:
+            precision, log_determinants = precisions(covariance, self.seen)
+        except np.linalg.LinAlgError:
+            return None
+        gap = (self.means - mean)[:, :, None]
+        product = precision @ (self.scatters + gap * gap.mT)
+        deviance = self.sizes @ (log_determinants + product.trace(axis1=1, axis2=2))
+        loglik = -(deviance + self._constant) / 2
+        return Point(float(loglik), precision, (precision @ gap)[..., 0], product @ precision)
+
+    def slopes(self, point: Point) -> tuple[Array, Array]:
+        """g and H in d loglik = g' d mu + tr(H dV)."""
+        excess = (point.spread - point.precision).reshape(len(self.sizes), -1)
+        return self.sizes @ point.residual, (self.sizes @ excess).reshape(self.width, -1) / 2
+
+    def information(self, point: Point, observed: bool) -> Array:
+        """Minus the Hessian in the moments, or its expectation."""
+        (a, b), q, slot = self._upper, self.width, self._slot
+        precision = point.precision[:, a, b]
+        weighted = precision.T * self.sizes
+        pairs = weighted @ (point.spread[:, a, b] - precision / 2 if observed else precision / 2)
+        pairs = pairs + pairs.T
+        of_a, of_b = slot[a], slot[b]
+        result = np.zeros((q + len(a), q + len(a)))
+        result[:q, :q] = weighted.sum(axis=1)[slot]
+        result[q:, q:] = pairs[of_a[:, a], of_b[:, b]] + pairs[of_a[:, b], of_b[:, a]]
+        result[q:, q:] *= self._halves[:, None] * self._halves
+        if observed:
+            mixed = weighted @ point.residual
+            result[q:, :q] = (mixed[of_a, b[:, None]] + mixed[of_b, a[:, None]]) * self._halves[
+                :, None
+            ]
+            result[:q, q:] = result[q:, :q].T
+        return result
+
+    def scores(self, mean: Array, covariance: Array) -> Iterator[tuple[NDArray[np.intp], Array]]:
+        """Some people's rows, with the gradient of each one's unweighted log-likelihood."""
+        for rows, precision, residual in residuals_by_chunk(self.values, mean, covariance):
+            scores = self.flatten(residual, residual[:, :, None] * residual[:, None, :] - precision)
+            scores[:, self.width :] *= self._halves
+            yield rows, scores
+
+
+class Moments(NamedTuple):
+    mean: Array
+    covariance: Array
+    loglik: float
+    """NaN if these moments are no maximum."""
+
+
+def independence(likelihood: Likelihood) -> Moments:
+    """The baseline model: free means and variances, and no covariances."""
+    counts = likelihood.sizes @ likelihood.seen
+    mean = likelihood.sizes @ likelihood.means / counts
+    squares = likelihood.scatters.diagonal(axis1=1, axis2=2) + (likelihood.means - mean) ** 2
+    variances = likelihood.sizes @ (squares * likelihood.seen) / counts
+    return Moments(mean, np.diag(variances), -counts @ (np.log(2 * np.pi * variances) + 1) / 2)
+
+
+def saturated(likelihood: Likelihood) -> Moments:
+    """The unrestricted model, by EM with squared extrapolation (SQUAREM).
+
+    With few people for the gaps, this likelihood has no maximum and the covariance heads for a
+    singular one. The moments reached still serve as starting values.
+    """
+
+    def improve(moments: Array) -> tuple[Array, float]:
+        mean, covariance = moments[0], moments[1:]
+        point = likelihood.at(mean, covariance)
+        if point is None:
+            return moments, -np.inf
+        by_mean, by_covariance = likelihood.slopes(point)
+        shift = covariance @ by_mean / likelihood.people
+        change = covariance @ by_covariance @ covariance / likelihood.people
+        changes = np.vstack([shift, change + change.T - np.outer(shift, shift)])
+        return moments + changes, point.loglik
+
+    moments, best = np.vstack(independence(likelihood)[:2]), -np.inf
+    for _ in range(300):
+        once, loglik = improve(moments)
+        if loglik == -np.inf or is_singular(once[1:]):
+            return Moments(once[0], once[1:], np.nan)
+        if loglik - best < 1e-8 + 1e-14 * abs(loglik):
+            return Moments(moments[0], moments[1:], loglik)
+        twice, best = improve(once)
+        step, bend = once - moments, twice - 2 * once + moments
+        length = max(float(np.linalg.norm(step) / (np.linalg.norm(bend) + 1e-100)), 1.0)
+        leap, reached = improve(moments + 2 * length * step + length**2 * bend)
+        moments, best = leap if reached >= best else twice, loglik
+    return Moments(moments[0], moments[1:], np.nan)
+
+
+def is_singular(matrix: Array, tolerance: float = 1e-9) -> bool:
+    """Whether a symmetric matrix fails to be clearly positive definite, in any units."""
+    diagonal = matrix.diagonal()
+    if not (diagonal > 0).all():
+        return True
+    scale = np.sqrt(diagonal)
+    return bool(np.linalg.eigvalsh(matrix / scale / scale[:, None])[0] < tolerance)

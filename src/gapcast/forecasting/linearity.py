@@ -1,0 +1,82 @@
+"""Do the model's errors bend with the previous wave?
+
+Under the model, the error of predicting a value from everything seen of a person before has mean
+zero whatever the previous values were. That holds with random intercepts and with gaps, which is
+not true of the residuals of the equations.
+"""
+
+from itertools import product
+
+import numpy as np
+
+from gapcast.forecasting import sampling
+from gapcast.forecasting.conditioning import regress
+from gapcast.forecasting.goodness import p_value
+from gapcast.forecasting.model import Model
+from gapcast.forecasting.system import Array
+from gapcast.forecasting.tables import Row
+from gapcast.stats.resampling import SurveyDesign
+
+EDGES = np.linspace(-2, 2, 9)
+"""Of the bins, in standard deviations."""
+
+
+def check_linearity(
+    model: Model, values: Array, design: SurveyDesign
+) -> tuple[list[Row], list[Row]]:
+    """For each variable and predictor, a test for curvature and the mean error within bins."""
+    names, waves = model.structure.variables, model.structure.waves
+    p, normal = len(names), model.distribution(waves)
+    errors = np.empty((p, len(values), waves - 1))
+    for t in range(1, waves):
+        now, before = slice((t + 1) * p, (t + 2) * p), slice(p, (t + 1) * p)
+        means, sds = regress(normal, now, before, values[:, : t * p])
+        errors[:, :, t - 1] = ((values[:, t * p : (t + 1) * p] - means) / sds).T
+    standard = (values - normal.mean[p:]) / np.sqrt(normal.covariance.diagonal()[p:])
+    weights = sampling.relative_weights(design)
+    tests: list[Row] = []
+    bins: list[Row] = []
+    for a, b in product(range(p), repeat=2):
+        person, wave = np.nonzero(~np.isnan(errors[a] + standard[:, b:-p:p]))
+        if not len(person):
+            continue
+        key: Row = {"variable": names[a], "predictor": names[b]}
+        error, level = errors[a, person, wave], standard[person, wave * p + b]
+        tests.append(key | _curvature(error, level, person, design))
+        bin_of, weight = np.digitize(level, EDGES), weights[person]
+        for index in np.flatnonzero(np.bincount(bin_of)):
+            inside = bin_of == index
+            means = np.average([level[inside], error[inside]], axis=1, weights=weight[inside])
+            people = 1 + np.count_nonzero(np.diff(person[inside]))
+            bins.append(key | {"previous": means[0], "error": means[1], "n": people})
+    tested = [test for test in tests if not np.isnan(test["p_value"])]
+    holm = 0.0
+    for rank, test in enumerate(sorted(tested, key=lambda test: test["p_value"])):
+        test["p_holm"] = holm = max(holm, min((len(tested) - rank) * test["p_value"], 1))
+    return tests, bins
+
+
+def _curvature(
+    error: Array, level: Array, person: np.ndarray, design: SurveyDesign
+) -> dict[str, float]:
+    """A score test of the square and the cube, robust to unequal variances and to the design."""
+    root = np.sqrt(sampling.relative_weights(design)[person])
+    # Clipping keeps a few outliers from deciding the test.
+    powers = np.vander(level.clip(-3, 3), 4, increasing=True)
+    basis, triangle = np.linalg.qr(powers * root[:, None])
+    error = error * root
+    error -= basis[:, :2] @ (error @ basis[:, :2])
+    spread = np.sqrt(error @ error / (root @ root))
+    shape = [np.average((error / root / spread) ** k, weights=root**2) for k in (3, 4)]
+    found = {"skewness": shape[0], "excess_kurtosis": shape[1] - 3, "p_value": np.nan}
+    if len(triangle) < 4 or abs(triangle[3, 3]) < 1e-8 * abs(triangle[0, 0]):
+        return found
+    people, totals = len(design.weights), error @ basis[:, 2:]
+    scores = [np.bincount(person, error * column / root**2, people) for column in basis[:, 2:].T]
+    chunks = [(np.arange(people), np.column_stack(scores))]
+    chisq = totals @ np.linalg.pinv(sampling.covariance_of_totals(design, chunks)) @ totals
+    return found | {
+        "chisq": chisq,
+        "p_value": p_value(chisq, 2, sampling.degrees_of_freedom(design)),
+        "share_explained": totals @ totals / (error @ error),
+    }

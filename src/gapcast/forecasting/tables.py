@@ -1,0 +1,35 @@
+"""The columns of the forecast's tables, which keep their shape even when they have no rows."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+Row = dict[str, Any]
+Tables = dict[str, pd.DataFrame]
+
+STATISTICS = (
+    *("loglik", "loglik_saturated", "npar", "chisq", "df", "pvalue", "scaling_factor"),
+    *("baseline_chisq", "baseline_df", "cfi", "tli", "rmsea", "rmsea_ci_lower", "rmsea_ci_upper"),
+    *("srmr", "aic", "bic"),
+)
+RESULT = ["estimate", "se", "ci_low", "ci_high", "note"]
+COLUMNS = {
+    "models": ["model", "status", "n", "design_df", *STATISTICS, "chisq_gain", "p_gain", "note"],
+    "linearity": [
+        *("variable", "predictor", "chisq", "p_value", "p_holm", "share_explained"),
+        *("skewness", "excess_kurtosis"),
+    ],
+    "linearity_bins": ["variable", "predictor", "previous", "error", "n"],
+    "forecasts": ["question", "kind", "quantity", *RESULT],
+    "details": ["question", "kind", "quantity", "term", *RESULT],
+    "specifications": ["question", "model", "term", *RESULT],
+    "adjustment_sets": ["question", "set", "variable", "wave"],
+    "named_people": ["question", "person", "quantity", "n", *RESULT],
+    "people_summary": ["question", "quantity", "n", "mean", "p10", "p50", "p90"],
+    "people_histogram": ["question", "quantity", "low", "high", "n", "share"],
+}
+
+
+def tabulate(rows: Mapping[str, list[Row]]) -> Tables:
+    return {name: pd.DataFrame(found, columns=COLUMNS[name]) for name, found in rows.items()}

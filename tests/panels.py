@@ -1,0 +1,77 @@
+"""Simulated panels, drawn wave by wave, and shorthands for the forecast's tests."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gapcast.data.sample import Sample
+from gapcast.stats.resampling import SurveyDesign
+
+
+def panel(names="xy", waves=4):
+    return {"variables": {name: [f"{name}{t}" for t in range(1, waves + 1)] for name in names}}
+
+
+PANEL = panel()
+
+
+@dataclass
+class Process:
+    """By default, people whose intercepts differ about as much as their residuals do."""
+
+    lags: tuple = ((0.3, 0.1), (-0.4, 0.4))
+    residuals: tuple = ((1.0, 0.3), (0.3, 1.0))
+    intercepts: tuple = ((1.0, 0.4), (0.4, 1.0))
+    names: str = "xy"
+
+    def draw(self, people, seed, waves=4, do=None, bend=0.0, shared=0.0):
+        """A seed gives the same people with and without `do`, which sets columns to levels."""
+        rng, lags = np.random.default_rng(seed), np.array(self.lags)
+
+        def normal(covariance):
+            return rng.multivariate_normal(np.zeros(len(lags)), covariance, people)
+
+        eta = normal(self.intercepts) + shared
+        now = np.linalg.solve(np.eye(len(lags)) - lags, eta.T).T + 1.2 * normal(self.residuals)
+        columns = {}
+        for wave in range(1, waves + 1):
+            for index, name in enumerate(self.names):
+                now[:, index] = (do or {}).get(f"{name}{wave}", now[:, index])
+                columns[f"{name}{wave}"] = now[:, index]
+            curve = bend * np.abs(now[:, 0])
+            now = 1 + now @ lags.T + eta + normal(self.residuals)
+            now[:, -1] += curve
+        return pd.DataFrame(columns, index=pd.RangeIndex(1, people + 1, name="id"))
+
+
+def with_gaps(frame, share, seed):
+    gaps = np.random.default_rng([seed, 1]).random(frame.shape) < share
+    return frame.mask(gaps).dropna(how="all")
+
+
+def sample_of(frame, weights=None, **design):
+    weights = np.ones(len(frame)) if weights is None else np.asarray(weights, float)
+    return Sample(frame, SurveyDesign(weights, **design))
+
+
+def clustered_survey(seed, clusters=40, size=50):
+    """Four strata of clusters that hold half of the intercepts' variance, with people more likely
+    to be drawn the higher their last outcome. The population is that of `Process()`."""
+    rng, half = np.random.default_rng([seed, 2]), np.array(Process.intercepts) / 2
+    cluster = np.repeat(np.arange(clusters), size)
+    shared = rng.multivariate_normal([0, 0], half, clusters)[cluster]
+    frame = Process(intercepts=half).draw(len(cluster), seed, shared=shared)
+    chance = np.where(frame["y4"] > frame["y3"], 0.75, 0.25)
+    drawn = rng.random(len(frame)) < chance
+    strata = np.arange(clusters) % 4
+    return sample_of(
+        frame[drawn], 1 / chance[drawn], clusters=cluster[drawn], cluster_strata=strata
+    )
+
+
+def result(tables, question, kind, quantity, term=""):
+    rows = pd.concat([tables["forecasts"].assign(term=""), tables["details"]])
+    keys = ["question", "kind", "quantity", "term"]
+    (row,) = rows[(rows[keys] == [question, kind, quantity, term]).all(axis=1)].to_dict("records")
+    return row
