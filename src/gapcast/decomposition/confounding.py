@@ -46,7 +46,7 @@ def benchmarks(stack: Stack) -> pd.DataFrame:
             found.append((variable, r2_outcome, max(1 - mediator / unexplained(taken, others), 0)))
         found.sort(key=lambda each: -strength(*np.array(each[1:])))
         scale = np.sqrt(outcome / mediator)
-        rows += [(name, *each, scale) for each in found[:BENCHMARKS] or [(None, np.nan, np.nan)]]
+        rows += [(name, *each, scale) for each in found[:BENCHMARKS] or [("", np.nan, np.nan)]]
     names = ["mediator", "variable", "r2_outcome", "r2_mediator", "gamma_scale"]
     return pd.DataFrame(rows, columns=names)
 
@@ -81,7 +81,7 @@ def changed_recommendations(stack: Stack, saved: Json, strongest: pd.DataFrame) 
             changed = (rules[t].recommended != regime.recommended[t])[0]
             for group, people in zip(design.groups, design.rows, strict=True):
                 share = np.average(changed[people], weights=design.weights[people])
-                size = len(changed[people]) // stack.copies
-                rows.append((scenario, settings.mediators[t], direction, gamma, group, size, share))
+                n = len(changed[people]) // stack.copies
+                rows.append((scenario, settings.mediators[t], direction, gamma, group, n, share))
     names = ["scenario", "mediator", "direction", "gamma", "group", "n", "share_changed"]
     return pd.DataFrame(rows, columns=names)

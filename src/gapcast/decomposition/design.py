@@ -153,12 +153,15 @@ class Design:
     def covariates_and_outcome(self) -> Array:
         return np.asfortranarray(np.column_stack([self.covariates, self.outcome]))
 
+    def tailoring(self, t: int) -> list[Array]:
+        """A stage's tailoring variables as a tree sees them: numbers, or codes of levels."""
+        columns = (self.frame[name].array for name in self.settings.stages[t].tailoring)
+        return [np.asarray(getattr(column, "codes", column)) for column in columns]
+
     def bins(self, t: int, most: int) -> Bins:
-        """A stage's tailoring variables as a tree sees them."""
         if (t, most) not in self._bins:
-            columns = [self.frame[name].array for name in self.settings.stages[t].tailoring]
-            categorical = [isinstance(column, pd.Categorical) for column in columns]
-            values = [np.asarray(getattr(column, "codes", column)) for column in columns]
+            values = self.tailoring(t)
+            categorical = [column.dtype.kind == "i" for column in values]
             self._bins[t, most] = Bins.of(values, categorical, self.weights, most)
         return self._bins[t, most]
 

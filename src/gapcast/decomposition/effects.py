@@ -1,7 +1,6 @@
 """From the table of means and its resamples to the effects that the paper reports."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from functools import cached_property
 from itertools import combinations
 
@@ -200,10 +199,10 @@ class Effects:
                 ):
                     numbers = _numbers(self._interval(statistic))
                     contrasts.append((group, estimand, versus, quantity, *numbers))
-        numbers = list(asdict(Interval()))
+        names = list(vars(Interval()))
         return (
-            pd.DataFrame(means, columns=["estimand", "group", "population", *numbers[:4]]),
-            pd.DataFrame(contrasts, columns=["group", "estimand", "versus", "quantity", *numbers]),
+            pd.DataFrame(means, columns=["estimand", "group", "population", *names[:4]]),
+            pd.DataFrame(contrasts, columns=["group", "estimand", "versus", "quantity", *names]),
         )
 
     def summary(self) -> pd.DataFrame:

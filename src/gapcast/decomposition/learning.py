@@ -11,7 +11,7 @@ from gapcast.decomposition.rules import FORMAT, Json, apply_tree, sides
 from gapcast.decomposition.settings import Method
 from gapcast.decomposition.stack import Stack
 from gapcast.stats.resampling import Array
-from gapcast.stats.trees import Trees
+from gapcast.stats.trees import Node
 
 
 def learn_rules(stack: Stack) -> Json:
@@ -41,15 +41,12 @@ def _save(stack: Stack, t: int, rule: StageRule) -> Json:
     saved: Json = {"mediator": stage.mediator}
     if rule.coefficients is not None:
         return saved | _linear(design, t, rule.coefficients[0])
-    if rule.trees is None or rule.decisions is None:
+    if rule.tree is None:
         return saved | {"kind": "given", "expression": stage.rule}
-    tree = _node(design.frame[list(stage.tailoring)], rule.trees, rule.decisions[0], 0)
     everyone = np.ones(len(design.frame), bool)
-    return saved | {
-        "kind": "tree",
-        "leaves_grown": rule.trees.parent.shape[1] + 1,
-        "tree": _tidy(stack, tree, everyone),
-    }
+    tree = _tidy(stack, _node(design.frame[list(stage.tailoring)], rule.tree), everyone)
+    size = {"leaves_grown": rule.leaves} if rule.leaves else {}
+    return saved | {"kind": "tree", "tree": tree} | size
 
 
 def _linear(design: Design, t: int, coefficients: Array) -> Json:
@@ -57,7 +54,8 @@ def _linear(design: Design, t: int, coefficients: Array) -> Json:
     fitted = dict(
         zip((design.terms[k] for k in design.stages[t].tailoring), coefficients[1:], strict=True)
     )
-    intercept, terms = coefficients[0], []
+    intercept = coefficients[0]
+    terms: list[tuple[str, str | None, float]] = []
     for name in dict.fromkeys(design.settings.stages[t].tailoring):
         own = {term: value for term, value in fitted.items() if term.variable == name}
         if known := _levels(design.frame[name]):
@@ -76,13 +74,11 @@ def _linear(design: Design, t: int, coefficients: Array) -> Json:
     }
 
 
-def _node(tailoring: pd.DataFrame, trees: Trees, decisions: Array, node: int) -> Json:
-    splits = np.flatnonzero(trees.parent[0] == node)
-    if not len(splits):
-        return {"recommend": int(decisions[node])}
-    j = int(splits[0])
-    left, right = (_node(tailoring, trees, decisions, 2 * j + side) for side in (1, 2))
-    column, goes_left = tailoring.iloc[:, trees.feature[0, j]], trees.goes_left[0, j]
+def _node(tailoring: pd.DataFrame, node: Node) -> Json:
+    if isinstance(node, bool):
+        return {"recommend": int(node)}
+    left, right = _node(tailoring, node.left), _node(tailoring, node.right)
+    column, goes_left = tailoring.iloc[:, node.feature], node.goes_left
     if goes_left.all() or not goes_left.any():
         return left if goes_left.all() else right
     split: Json = {"variable": column.name}

@@ -7,14 +7,13 @@ import numpy as np
 
 from gapcast.decomposition.design import Design
 from gapcast.decomposition.outcome_models import LinearOutcomes
+from gapcast.stats.cart import classify
 from gapcast.stats.resampling import Array, Block
-from gapcast.stats.trees import Trees, grow, held_out_errors, move_cuts, prune
+from gapcast.stats.trees import Node, Trees, decisions_of, grow, held_out_errors, move_cuts
 
 LEAVES = range(3, 9)
 SMALLEST_LEAF = 0.05
 CUTS = 128
-# rpart's defaults. The article's trees are grown further than pruning has been seen to keep.
-RPART_LEAF, RPART_PARENT, RPART_COMPLEXITY, RPART_LEAVES, RPART_CUTS = 7, 20, 0.01, 32, 1024
 
 
 @dataclass(frozen=True)
@@ -22,8 +21,9 @@ class StageRule:
     """d_t for each row of a block, with what is needed to print the first row's."""
 
     recommended: Array
-    trees: Trees | None = None
-    decisions: Array | None = None
+    tree: Node | None = None
+    leaves: int = 0
+    """The size that resamples grow a doubly robust tree to."""
     coefficients: Array | None = None
 
 
@@ -67,22 +67,21 @@ class Learner:
 
     def _weighted_tree(self, response: Array) -> list[StageRule]:
         """Equations 9 to 11: classify the sign of M Y / p - (1 - M) Y / (1 - p), by its size."""
-        rules, followed = [], np.ones(self.block.weights.shape, bool)
+        design, block = self.design, self.block
+        rules, followed = [], np.ones(block.weights.shape, bool)
         for t, taken, given in self._backwards:
             response = response * self.inverse[t]
             if given is None:
                 contrast = (2 * taken - 1) * response
-                trees = grow(
-                    self.design.bins(t, RPART_CUTS),
-                    self.block.weights * followed * np.abs(contrast),
-                    contrast > 0,
-                    RPART_LEAVES,
-                    RPART_LEAF,
-                    self.block.counts,
-                    RPART_PARENT,
-                )
-                decisions = prune(trees, RPART_COMPLEXITY)
-                rules.append(StageRule(trees.decide(decisions)[:, 0].copy(), trees, decisions))
+                bins, features = design.bins(t, len(taken) + 1), design.tailoring(t)
+                weights, counts = block.weights * np.abs(contrast), block.counts * followed
+                labels = np.broadcast_to(contrast > 0, weights.shape)
+                trees = [
+                    classify(bins, features, *row)
+                    for row in zip(labels, weights, counts, strict=True)
+                ]
+                decided = np.array([decisions_of(tree, len(taken)) for tree in trees])
+                rules.append(StageRule(decided, trees[0]))
             else:
                 rules.append(StageRule(given))
             followed &= rules[-1].recommended == taken
@@ -101,7 +100,8 @@ class Learner:
                 trees = self._grow(t, weights, score, size)
                 decisions = trees.means > 0
                 move_cuts(trees, decisions, weights * score)
-                rules.append(StageRule(trees.decide(decisions)[:, 0].copy(), trees, decisions))
+                decided = trees.decide(decisions)[:, 0].copy()
+                rules.append(StageRule(decided, trees.first(decisions), size))
             else:
                 rules.append(StageRule(given))
             if t:
@@ -111,8 +111,7 @@ class Learner:
         return rules
 
     def _grow(self, t: int, weights: Array, score: Array, leaves: int) -> Trees:
-        smallest = SMALLEST_LEAF * weights.sum(axis=1)
-        return grow(self.design.bins(t, CUTS), weights, score, leaves, smallest)
+        return grow(self.design.bins(t, CUTS), weights, score, leaves, SMALLEST_LEAF)
 
     def _size(self, t: int, score: Array, folds: Array) -> int:
         """The number of leaves with the smallest cross-validated squared error."""

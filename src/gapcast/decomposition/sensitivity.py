@@ -53,9 +53,9 @@ def robustness(effects: Effects, terms: pd.DataFrame, benchmarks: pd.DataFrame) 
                     values = [robustness_value(each, scale) for each in (found.estimate, nearest)]
                     numbers = [*values, found.estimate, scale]
                 rows.append((group, estimand, quantity, *numbers, estimator, note))
-    values = ["robustness_value", "robustness_value_interval", "estimate", "bias_scale"]
+    names = ["robustness_value", "robustness_value_interval", "estimate", "bias_scale"]
     return pd.DataFrame(
-        rows, columns=["group", "estimand", "quantity", *values, "estimator", "note"]
+        rows, columns=["group", "estimand", "quantity", *names, "estimator", "note"]
     )
 
 

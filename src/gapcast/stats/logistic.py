@@ -7,9 +7,10 @@ import numpy as np
 from gapcast.stats.least_squares import RUN, gram, solve
 from gapcast.stats.resampling import Array
 
-# Squared lengths of the last step, in standard errors. The step is still taken.
+# Squared lengths of the last step, in standard errors. The step is still taken. A resample needs
+# no more than a fixed precision, so its limit is per person.
 EXACT = 1e-11
-CLOSE = 1e-5
+CLOSE_PER_PERSON = 5e-11
 NEWTON_STEPS = 100
 SECANT_STEPS = 30
 # With no more distinct rows than this, people are merged into cells before fitting.
@@ -38,8 +39,9 @@ def newton(design: Array, taken: Array, weights: Array, start: Array, tolerance:
         gradient = (ones - w * np.where(logits > 0, 1, tail) / (1 + tail)) @ design
         # The floor keeps the step finite when every probability is near 0 or 1.
         proposal = solve(gram(design, w * np.maximum(tail / (1 + tail) ** 2, 1e-18)), gradient)
-        # Far from the maximum the curvature is no guide, so no logit moves by more than 8.
-        proposal /= np.maximum(np.abs(proposal @ design.T).max(axis=1, keepdims=True) / 8, 1)
+        # Far from the maximum the curvature is no guide, so logits may at most double, plus 8.
+        reach = (np.abs(proposal @ design.T) / (8 + np.abs(logits))).max(axis=1, keepdims=True)
+        proposal /= np.maximum(reach, 1)
         step[active] = np.where(overshot[:, None], step[active] / 2, proposal)
         coefficients[active] += np.where(overshot[:, None], -step[active], step[active])
         previous[active] = np.where(overshot, previous[active], loss)
@@ -65,7 +67,7 @@ class Logit:
         start: Array | None = None,
     ) -> None:
         self.source, self.columns, self.response, self.weights = source, columns, response, weights
-        self.cells = self._find_cells()
+        self.cells, self.close = self._find_cells(), CLOSE_PER_PERSON * len(weights)
         start = np.zeros(len(columns)) if start is None else start
         self.coefficients = self._newton(weights[None], response, start, EXACT)[0]
 
@@ -113,12 +115,12 @@ class Logit:
         """Coefficients for each row of weights, with the first response or one per row."""
         response = self.response if response is None else response
         if exact or self.cells is not None:
-            return self._newton(weights, response, self.coefficients, EXACT if exact else CLOSE)
+            return self._newton(weights, response, self.coefficients, EXACT if exact else self.close)
         coefficients, unsettled = self._secant(weights, response)
         if len(unsettled):
             rows = np.broadcast_to(response, weights.shape)[unsettled]
             coefficients[unsettled] = self._newton(
-                weights[unsettled], rows, self.coefficients, CLOSE / 100
+                weights[unsettled], rows, self.coefficients, self.close / 10
             )
         return coefficients
 
@@ -140,7 +142,7 @@ class Logit:
             for _ in range(SECANT_STEPS):
                 step = (inverse @ gradient[..., None])[..., 0]
                 result[active] += step
-                moving = ~(np.abs((step * gradient).sum(axis=1)) < CLOSE)
+                moving = ~(np.abs((step * gradient).sum(axis=1)) < self.close)
                 if not moving.all():
                     active, step, gradient = active[moving], step[moving], gradient[moving]
                     inverse, weights, taken = inverse[moving], weights[moving], taken[moving]

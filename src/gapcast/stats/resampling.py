@@ -27,7 +27,7 @@ class Block:
     counts: Array
     """How often each person was drawn."""
     exact: bool = False
-    """Solve to full precision. Otherwise logistic fits stop at a thousandth of a standard error."""
+    """Solve to full precision. Otherwise logistic fits use single precision and stop sooner."""
 
     def __len__(self) -> int:
         return len(self.weights)

@@ -1,4 +1,4 @@
-"""Small decision trees, grown for a block of weight rows at once.
+"""Small regression trees, grown for a block of weight rows at once.
 
 Split j of a tree makes nodes 2j + 1 (left) and 2j + 2. A tree that has run out of useful splits
 splits the last node, which holds nobody, so all trees of a block keep the same shape.
@@ -10,6 +10,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from gapcast.stats.resampling import Array
+
+
+@dataclass(frozen=True)
+class Split:
+    """One tree, in the form in which it is applied and printed. A leaf is its decision."""
+
+    feature: int
+    goes_left: Array
+    left: "Node"
+    right: "Node"
+
+
+Node = Split | bool
+
+
+def decisions_of(node: Node, people: int) -> Array:
+    if isinstance(node, bool):
+        return np.full(people, node)
+    return np.where(node.goes_left, *(decisions_of(n, people) for n in (node.left, node.right)))
 
 
 @dataclass(frozen=True)
@@ -89,25 +108,21 @@ class Trees:
             )
         return decided
 
+    def first(self, decisions: Array, node: int = 0) -> Node:
+        """The first row's tree."""
+        for j in np.flatnonzero(self.parent[0] == node).tolist():
+            left, right = (self.first(decisions, 2 * j + side) for side in (1, 2))
+            return Split(int(self.feature[0, j]), self.goes_left[0, j].copy(), left, right)
+        return bool(decisions[0, node])
+
     def _route(self, j: int) -> None:
         here = self.members[np.arange(len(self.parent)), self.parent[:, j]]
         self.members[:, 2 * j + 1] = here & self.goes_left[:, j]
         self.members[:, 2 * j + 2] = here & ~self.goes_left[:, j]
 
 
-def grow(
-    bins: Bins,
-    weights: Array,
-    target: Array,
-    leaves: int,
-    smallest: Array | float,
-    counts: Array | None = None,
-    smallest_parent: float = 0,
-) -> Trees:
-    """Grow best split first, by weighted squared error, which for a 0/1 target is Gini's index.
-
-    A leaf holds at least `smallest` of the `counts`, or else of the weights.
-    """
+def grow(bins: Bins, weights: Array, target: Array, leaves: int, smallest: float) -> Trees:
+    """Grow best split first, by weighted squared error. `smallest` is a leaf's share of weight."""
     (size, people), splits = weights.shape, leaves - 1
     each, nodes = np.arange(size), 2 * leaves
     trees = Trees(
@@ -120,9 +135,9 @@ def grow(
         weight=np.zeros((size, nodes)),
         total=np.zeros((size, nodes)),
     )
-    values = [weights * target, weights, *([] if counts is None else [counts.astype(float)])]
+    values = [weights * target, weights]
     sampled, features = weights > 0, np.arange(len(bins.codes))[:, None]
-    empty = 1e-12 * weights.sum(axis=1)[:, None, None]
+    whole = weights.sum(axis=1)[:, None, None]
     # Gains below this are rounding error, as when the target is constant in a node.
     negligible = 1e-12 * (values[0] * target).sum(axis=1)
     histograms = np.empty((nodes, len(values), size, len(features), bins.width))
@@ -132,12 +147,11 @@ def grow(
 
     def settle(node: int, sums: Array, search: bool) -> None:
         # Subtraction leaves dust in empty bins, which would break ties between equal cuts.
-        histograms[node] = sums = sums * (sums[1] > empty)
-        trees.total[:, node], trees.weight[:, node] = sums[:2, :, 0].sum(axis=-1)
+        histograms[node] = sums = sums * (sums[1] > 1e-12 * whole)
+        trees.total[:, node], trees.weight[:, node] = sums[:, :, 0].sum(axis=-1)
         if search:
-            gain, best[:, node], lefts[:, node] = _best_split(bins, sums, smallest)
-            large = sums[-1, :, 0].sum(axis=-1) >= smallest_parent
-            gains[:, node] = np.where(large & (gain > negligible), gain, 0)
+            gain, best[:, node], lefts[:, node] = _best_split(bins, sums, smallest * whole)
+            gains[:, node] = np.where(gain > negligible, gain, 0)
             left_weight[:, node] = (sums[1, each, best[:, node]] * lefts[:, node]).sum(axis=-1)
 
     trees.members[:, 0] = True
@@ -158,23 +172,31 @@ def grow(
     return trees
 
 
-def _best_split(bins: Bins, sums: Array, smallest: Array | float) -> tuple[Array, Array, Array]:
+def squared_error_gain(below: Array, whole: Array, smallest: Array | float) -> Array:
+    """What each cut removes, from sums of the weighted target, of the weights and last of the size.
+
+    For a 0/1 target this is Gini's index.
+    """
+    above = whole - below
+    with np.errstate(all="ignore"):
+        gain = below[1] * above[1] / whole[1] * (below[0] / below[1] - above[0] / above[1]) ** 2
+    allowed = np.minimum(below[-1], above[-1]) >= smallest * (1 - 1e-9)
+    return np.where(allowed & (np.minimum(below[1], above[1]) > 1e-9 * whole[1]), gain, 0)
+
+
+def _best_split(bins: Bins, sums: Array, smallest: Array) -> tuple[Array, Array, Array]:
     """The gain, the feature and the bins that go left."""
     each = np.arange(sums.shape[1])
     rank = np.broadcast_to(np.arange(bins.width), sums.shape[1:]).copy()
-    with np.errstate(all="ignore"):
-        if bins.categorical.any():
-            # The best subset of levels is a cut in the order of their means.
-            sums, levels = sums.copy(), sums[:, :, bins.categorical]
+    if bins.categorical.any():
+        # The best subset of levels is a cut in the order of their means.
+        sums, levels = sums.copy(), sums[:, :, bins.categorical]
+        with np.errstate(invalid="ignore"):
             order = np.argsort(levels[0] / levels[1], axis=-1, kind="stable")
-            sums[:, :, bins.categorical] = np.take_along_axis(levels, order[None], axis=-1)
-            rank[:, bins.categorical] = np.argsort(order, axis=-1, kind="stable")
-        below = sums.cumsum(axis=-1)
-        whole = below[..., -1:]
-        above = whole - below
-        gain = below[0] ** 2 / below[1] + above[0] ** 2 / above[1] - whole[0] ** 2 / whole[1]
-    limit = np.reshape(smallest, (-1, 1, 1)) * (1 - 1e-9)
-    gain = np.where(np.minimum(below[-1], above[-1]) >= limit, gain, 0).reshape(len(each), -1)
+        sums[:, :, bins.categorical] = np.take_along_axis(levels, order[None], axis=-1)
+        rank[:, bins.categorical] = np.argsort(order, axis=-1, kind="stable")
+    below = sums.cumsum(axis=-1)
+    gain = squared_error_gain(below, below[..., -1:], smallest).reshape(len(each), -1)
     feature, cut = np.divmod(gain.argmax(axis=1), bins.width)
     return gain.max(axis=1), feature, rank[each, feature] <= cut[:, None]
 
@@ -210,25 +232,3 @@ def move_cuts(trees: Trees, decisions: Array, rewards: Array) -> None:
         trees.left[:, j] = np.where(better, new, old)
         trees.goes_left[:, j] = bins.goes_left(feature, trees.left[:, j])
         trees._route(j)
-
-
-def prune(trees: Trees, complexity: float) -> Array:
-    """Each node's class for a 0/1 target, with the splits that do not pay made to agree.
-
-    As in R's rpart, a split must remove the share `complexity` of the root's weighted error.
-    """
-    each, splits = np.arange(len(trees.weight)), range(trees.parent.shape[1])
-    decisions, error = trees.means > 0.5, np.minimum(trees.total, trees.weight - trees.total)
-    cost = error + complexity * error[:, :1]
-    collapsed = np.zeros_like(decisions)
-    for j in reversed(splits):
-        parent, below = trees.parent[:, j], cost[:, 2 * j + 1] + cost[:, 2 * j + 2]
-        collapsed[each, parent] = cost[each, parent] <= below
-        cost[each, parent] = np.minimum(cost[each, parent], below)
-    for j in splits:
-        parent = trees.parent[:, j]
-        cut = collapsed[each, parent]
-        for child in (2 * j + 1, 2 * j + 2):
-            collapsed[:, child] |= cut
-            decisions[:, child] = np.where(cut, decisions[each, parent], decisions[:, child])
-    return decisions

@@ -1,0 +1,89 @@
+"""How much of a hidden confounder's bias the sensitivity adjustment removes.
+
+./run python benchmarks/sensitivity.py
+"""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from gapcast.decomposition.design import Design
+from gapcast.decomposition.propensity import fit_propensities
+from gapcast.decomposition.sensitivity import scenario
+from gapcast.simulation.trials import effects_under, optimal_regime
+from gapcast.simulation.truth import true_values
+from gapcast.simulation.worlds import GROUPS, People, World, as_sample
+from gapcast.stats.logistic import expit
+from gapcast.stats.resampling import Array
+
+ON_OUTCOME = (0.3, 1.0)
+"""By group. With equal effects the groups' biases would mostly cancel in the CDE and the ICDE."""
+
+
+@dataclass(frozen=True)
+class Confounded(World):
+    """One of the article's designs, with a standard normal U that the analysis never sees.
+
+    Without modification one U acts on both stages. With it each stage has its own, since a shared
+    one would make the first stage's gammas depend on the policy.
+    """
+
+    modification: float = 0.0
+    hidden: Array = field(default_factory=lambda: np.empty(0))
+
+    def hiding(self, n: int, seed: list[int]) -> "Confounded":
+        hidden = np.random.default_rng([*seed, 99]).standard_normal((2, n))
+        return replace(self, hidden=hidden if self.modification else hidden[[0, 0]])
+
+    def propensity(self, t: int, x: People) -> Array:
+        chance = super().propensity(t, x)
+        return expit(np.log(chance / (1 - chance)) + 0.8 * self.hidden[t])
+
+    def expected_outcome(self, x: People) -> Array:
+        mean, slope = super().expected_outcome(x), np.where(x["R"], *ON_OUTCOME[::-1])
+        for t in range(2 if self.modification else 1):
+            mean = mean + slope * (1 + self.modification * x[f"M{t + 1}"]) * self.hidden[t]
+        return mean
+
+
+def true_gammas(world: Confounded, population: int) -> list[dict]:
+    """U's effect on each potential outcome, times takers' lead in U over like non-takers."""
+    world = world.hiding(population, [1])
+    people, gammas = world.draw(population, [1]), []
+    for t, mediator in enumerate(world.settings().mediators):
+        for r, group in enumerate(GROUPS):
+            names = [mediator, *world.settings().history(t)[1:]]
+            own = people["R"] == r
+            design = np.column_stack([*(people[name] for name in names), np.ones(population)])
+            lead = np.linalg.lstsq(design[own], world.hidden[t, own])[0][0] * ON_OUTCOME[r]
+            pair = {"if_not_taken": lead, "if_taken": lead * (1 + world.modification)}
+            where = {"mediator": mediator, "group": group}
+            gammas.append(where | (pair if world.modification else {"gamma": lead}))
+    return gammas
+
+
+def errors(modification: float, n: int, samples: int, population: int) -> pd.DataFrame:
+    """The error of the remaining disparity in each sample, before and after the adjustment."""
+    world = Confounded(effects="slopes", modification=modification)
+    truth = true_values(world.hiding(population, [0]), population)
+    settings = world.settings(
+        estimators=["doubly_robust"], sensitivity={"gammas": true_gammas(world, population)}
+    )
+    tables = []
+    for number in range(samples):
+        design = Design(as_sample(world.hiding(n, [2, number]).draw(n, [2, number])), settings)
+        regime = optimal_regime(world, design)
+        tables.append(scenario(effects_under(design, fit_propensities(design, 0), regime, 0, 0)))
+    table = pd.concat(tables).merge(truth).query("quantity == 'remaining'")
+    return table.assign(
+        before=table["estimate"] - table["truth"], after=table["adjusted"] - table["truth"]
+    )
+
+
+if __name__ == "__main__":
+    for modification in (0.0, 1.0):
+        found = errors(modification, 50_000, 100, 2_000_000).groupby("estimand", sort=False)
+        summary = found.agg(bias=("before", "mean"), left=("after", "mean"), mcse=("after", "sem"))
+        summary["removed"] = 1 - (summary["left"] / summary["bias"]).abs()
+        print("Two gammas" if modification else "One gamma", summary.round(4), sep="\n")

@@ -1,0 +1,68 @@
+"""Short ways to run the decomposition in tests."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import gapcast
+from gapcast.data.prepare import decomposition_sample
+from gapcast.data.settings import Data
+from gapcast.decomposition.design import Design
+from gapcast.decomposition.estimation import regime_of
+from gapcast.decomposition.learning import learn_rules
+from gapcast.decomposition.propensity import fit_propensities
+from gapcast.decomposition.settings import Decomposition
+from gapcast.decomposition.stack import Stack
+from gapcast.simulation.trials import effects_under
+from gapcast.simulation.worlds import World, as_sample
+
+REFERENCE = Path(__file__).parent / "reference/data/decomposition"
+KEYS = ["estimand", "estimator", "quantity"]
+
+
+def simulated(n, seed=1, world=None, **changes):
+    """A frame from one of the simulation's generators, and the settings that analyse it."""
+    world = world or World()
+    frame = as_sample(world.draw(n, [seed])).frame
+    return frame, world.settings(**changes).model_dump(mode="json")
+
+
+def with_rules(settings, *rules):
+    stages = [stage | {"rule": rule} for stage, rule in zip(settings["stages"], rules, strict=True)]
+    return settings | {"stages": stages}
+
+
+def sample_of(frame, settings, survey=None):
+    return decomposition_sample(frame, Data(), survey, Decomposition.model_validate(settings))
+
+
+def fitted(sample, settings):
+    """The design, its propensities and the saved rules."""
+    design = Design(sample, Decomposition.model_validate(settings))
+    propensities = fit_propensities(design, 1)
+    return design, propensities, learn_rules(Stack([sample], [propensities], design.settings, 1))
+
+
+def point_estimates(frame, settings, survey=None):
+    """The effects without resampling, by estimand, estimator and quantity."""
+    design, propensities, saved = fitted(sample_of(frame, settings, survey), settings)
+    return indexed(effects_under(design, propensities, regime_of(design, saved), 0, 1).effects)
+
+
+def decomposed(frame, settings, replicates=20, **study):
+    settings = settings | {"bootstrap": {"replicates": replicates}}
+    return gapcast.decompose(frame, {"name": "test", "decomposition": settings} | study)
+
+
+def indexed(effects):
+    return effects.set_index(KEYS).sort_index()
+
+
+def assert_same(first, second, tolerance=1e-8):
+    assert first.notna().any()
+    np.testing.assert_allclose(first, second, rtol=tolerance, atol=tolerance)
+
+
+def students():
+    return pd.read_csv(REFERENCE / "students.csv", keep_default_na=False)
