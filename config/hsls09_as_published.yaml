@@ -119,7 +119,7 @@ decomposition:
     - mediator: advanced
       confounders: [X1TXMTH]
       tailoring: [X1TXMTH, X1MTHEFF, X1MTHINT]
-  regime: {method: weighted_tree}
+  regime: {method: weighted_tree, relearn: false}
   estimators: [msm, weighting]
   propensity_weights: {truncate: [0.01, 0.99]}
   msm: {group_interactions: [advanced]}

@@ -10,4 +10,4 @@ def main(step: Step) -> None:
     sample = load_sample(step.input["sample"])
     settings = Decomposition.model_validate(step.settings["decomposition"])
     completed = complete(sample, settings, step.settings["seed"], step.settings["imputations"])
-    save_imputations(sample, completed, step.output["imputations"])
+    save_imputations(completed, step.output["imputations"])

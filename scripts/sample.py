@@ -6,7 +6,6 @@ from gapcast.data.prepare import decomposition_sample, forecast_sample
 from gapcast.data.settings import Data, Survey
 from gapcast.data.storage import save_sample
 from gapcast.decomposition.settings import Decomposition
-from gapcast.pipeline.files import write_json
 from gapcast.pipeline.step import Step
 
 
@@ -17,12 +16,6 @@ def main(step: Step) -> None:
     if "decomposition" in step.settings:
         settings = Decomposition.model_validate(step.settings["decomposition"])
         sample = decomposition_sample(Path(), data, survey, settings)
-        replicates = sample.survey.replicates
-        summary = {
-            "has_gaps": sample.has_gaps,
-            "replicate_weights": 0 if replicates is None else len(replicates),
-        }
-        write_json(summary, step.output["summary"])
     else:
         sample = forecast_sample(Path(), data, survey, step.settings["columns"])
     save_sample(sample, step.output["sample"])

@@ -47,9 +47,8 @@ if study.data.simulated:
 
 if study.decomposition:
 
-    checkpoint decomposition_sample:
+    rule decomposition_sample:
         output:
-            summary=artifact("data/sample.json", "Whether the sample has gaps, and its replicates."),
             sample=artifact("data/sample.parquet", "The cleaned sample of the decomposition."),
         resources:
             mem_mb=4000,

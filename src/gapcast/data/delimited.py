@@ -6,15 +6,16 @@ import csv
 import gzip
 import io
 import lzma
+import re
 import zipfile
-from collections.abc import Collection, Iterator
-from functools import partial
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
 
 from gapcast.data import header
 from gapcast.data.header import MAX_TITLE_ROWS, Raw, Source, check_size, header_row
@@ -52,26 +53,11 @@ def open_delimited(path: Path, wanted: Collection[str], settings: Csv) -> Source
     delimiter, titles, names = _header(path, encoding, wanted, settings.delimiter)
 
     def read(positions: list[int]) -> list[Raw]:
-        filled = _check_rows(path, encoding, delimiter, titles, names)
-        check_size(len(filled), len(names), len(positions))
-        with _bytes(path) as stream:
-            frame = pd.read_csv(
-                stream,
-                sep=delimiter,
-                encoding=encoding,
-                skiprows=titles,
-                usecols=positions,
-                index_col=False,
-                dtype=str,
-                na_filter=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-            )
-        if len(frame) != len(filled):
-            raise DataError(
-                f"The rows of {path.name} cannot be told apart. Look for an unmatched quotation mark."
-            )
-        return [Raw(column, {}) for _, column in frame[filled].items()]
+        lines = _lines(path, encoding)
+        list(islice(_parse(lines, delimiter), titles + 1))
+        records = _records(lines, delimiter, path.name)
+        table = _read_columns(records, delimiter, names, positions, path.name)
+        return [Raw(column.to_pandas(), {}) for column in table.columns]
 
     return Source(path.name, names, read, delimiter)
 
@@ -122,14 +108,14 @@ def _header(
     """The delimiter, the number of title rows, and the names: whatever shows the study's columns."""
     best: tuple[tuple[int, int], tuple[str, int, list[str]]] | None = None
     for mark in delimiter or ",;\t|":
-        reader = csv.reader(_lines(path, encoding), delimiter=mark, skipinitialspace=True)
+        reader = _parse(_lines(path, encoding), mark)
         rows, cells = [], 0
         for row in islice(reader, MAX_TITLE_ROWS + 1):
             check_size(0, len(row))
             rows.append(row)
-            cells += len(row)
-            # Titles are short. This spares a wide file the search through its data.
-            if cells > header.MAX_COLUMNS // 5:
+            cells += sum(map(bool, row))
+            # Titles hold little. This spares a wide file the search through its data.
+            if cells > 10_000:
                 break
         if not any(map(any, rows)):
             continue
@@ -141,57 +127,106 @@ def _header(
     return best[1]
 
 
-def _check_rows(
-    path: Path, encoding: str, delimiter: str, titles: int, names: list[str]
-) -> np.ndarray:
-    """Which lines below the header hold anything, after making sure that all are equally wide.
+def _parse(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
-    pandas does not check that when it reads only some columns, and returns shifted values.
-    """
-    lines = _lines(path, encoding)
-    parse = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
-    list(islice(parse(lines), titles + 1))
-    padding = f'{delimiter} \t\n"\x1a'
-    widths, overflow = [], False
+
+def _records(lines: Iterator[str], delimiter: str, name: str) -> Iterator[str]:
+    """The text of each row that holds anything. A quoted value may span lines."""
+    padding, number, last = f'{delimiter} \t\n"\x1a', 0, ""
+    spaced = re.compile(f'(^|{re.escape(delimiter)}) +"')
     for line in lines:
-        width = _count_fields(line, delimiter)
-        if not line.lstrip(padding):
-            width = 0
-        elif width != len(names):
-            fields = next(parse(chain([line], lines)))
-            width = len(fields)
-            overflow |= any(field.strip() for field in fields[len(names) :])
-        widths.append(width)
-        if len(widths) > header.MAX_ROWS:
-            check_size(len(widths), 0)
-    filled = np.array(widths, int) > 0
-    found = np.array(widths, int)[filled]
+        if '"' in line:
+            if line.count('"') % 2:
+                # Arrow would let an open quotation mark swallow the rows below it.
+                try:
+                    line = _whole_record(line, lines, delimiter)
+                except csv.Error:
+                    raise DataError(
+                        f"Row {number + 1} of {name} opens a quotation mark and does not close "
+                        "it. Close it or remove it."
+                    ) from None
+            if ' "' in line:
+                line = spaced.sub(r'\1"', line)
+        if line.lstrip(padding):
+            number, last = number + 1, line
+            yield line
+    header.refuse_total(next(_parse([last], delimiter)), name)
+
+
+def _whole_record(first: str, lines: Iterator[str], delimiter: str) -> str:
+    taken = []
+
+    def taking() -> Iterator[str]:
+        for line in chain([first], lines):
+            taken.append(line)
+            yield line
+
+    next(_parse(taking(), delimiter, strict=True))
+    return "".join(taken)
+
+
+def _batches(records: Iterable[str]) -> Iterator[pa.Buffer]:
+    """Whole records as UTF-8. The buffer is reused, which saves a tenth of a wide file's time."""
+    buffer, size = bytearray(), 0
+    for text in map(str.encode, records):
+        if size + len(text) > 1 << 23 and size:
+            yield pa.py_buffer(buffer)[:size]
+            size = 0
+        if size + len(text) > len(buffer):
+            buffer = buffer + bytes(len(buffer) + len(text))
+        buffer[size : size + len(text)] = text
+        size += len(text)
+    if size:
+        yield pa.py_buffer(buffer)[:size]
+
+
+def _read_columns(
+    records: Iterator[str], delimiter: str, names: list[str], positions: list[int], name: str
+) -> pa.Table:
+    """Some columns as text. Arrow, unlike pandas, checks each row's width when it skips columns."""
     # Some programs end every row, or only the header, with a delimiter.
-    named = max(position for position, name in enumerate(names) if name.strip()) + 1
-    if (found == found[:1]).all() and (found >= named).all() and not overflow:
-        return filled
-    wrong = np.flatnonzero(found != len(names))
+    head = list(islice(records, 20))
+    widths = {len(row) for row in _parse(head, delimiter)}
+    named = max(position for position, text in enumerate(names) if text.strip()) + 1
+    width = widths.pop() if len(widths) == 1 and min(widths) >= named else len(names)
+    columns = [str(position) for position in (*positions, *range(len(names), width))]
+    schema = pa.schema([(column, pa.large_string()) for column in columns])
+    tables, rows = [schema.empty_table()], 0
+    uneven: dict[int, int] = {}
+
+    def note(row: arrow_csv.InvalidRow) -> str:
+        uneven[rows + row.number] = row.actual_columns
+        return "skip"
+
+    layout = arrow_csv.ReadOptions(use_threads=False, column_names=list(map(str, range(width))))
+    parsing = arrow_csv.ParseOptions(
+        delimiter=delimiter, newlines_in_values=True, invalid_row_handler=note
+    )
+    as_text = arrow_csv.ConvertOptions(column_types=schema, include_columns=columns)
+    for batch in _batches(chain(head, records)):
+        layout.block_size = len(batch) + 1
+        table = arrow_csv.read_csv(batch, layout, parsing, as_text)
+        for extra in table.columns[len(positions) :]:
+            filled = np.flatnonzero(extra.to_pandas().str.strip() != "")
+            uneven |= dict.fromkeys((rows + 1 + filled).tolist(), width)
+        if uneven:
+            raise _uneven(uneven, len(names), delimiter, name)
+        rows += len(table)
+        check_size(rows, width, len(positions))
+        tables.append(table)
+    return pa.concat_tables(tables).select(range(len(positions)))
+
+
+def _uneven(widths: dict[int, int], expected: int, delimiter: str, name: str) -> DataError:
+    first, *others = sorted(widths)
+    also = f" (see also {rows_of(others)})" if others else ""
     fix = (
         f"Put quotation marks around any value that holds {delimiter!r}."
-        if found[wrong[0]] > len(names)
-        else "Complete the row, close any open quotation mark, or delete the row if it is a note."
+        if widths[first] > expected
+        else "Give every row the same number, and delete any that is only a note."
     )
-    raise DataError(
-        f"The header of {path.name} has {len(names):,} fields, but row {wrong[0] + 1} below it has "
-        f"{found[wrong[0]]:,}"
-        + (f" (see also {rows_of(wrong[1:] + 1)})" if len(wrong) > 1 else "")
-        + f". {fix}"
+    return DataError(
+        f"The header of {name} has {expected:,} fields, and row {first} below it has "
+        f"{widths[first]:,}{also}. {fix}"
     )
-
-
-def _count_fields(line: str, delimiter: str) -> int:
-    """The number of fields of a whole record, or -1 if it takes a parser to tell."""
-    if '"' in line:
-        parts = line.split('"')
-        if len(parts) % 2 == 0:
-            return -1
-        line = "".join(parts[::2])
-    if len(line) < 4000:
-        return line.count(delimiter) + 1
-    # NumPy counts several times faster, once a line is long enough to repay the call.
-    return np.count_nonzero(np.frombuffer(line.encode(), np.uint8) == ord(delimiter)) + 1

@@ -37,6 +37,13 @@ def header_row(rows: Iterable[Sequence[str]], wanted: Collection[str]) -> tuple[
     return max(counts), counts.index(max(counts))
 
 
+def refuse_total(last_row: Sequence[object], name: str) -> None:
+    """A spreadsheet's row of totals would count as a person with extreme values."""
+    first = next(filter(None, (fold(str(cell)) for cell in last_row)), "")
+    if first.rstrip(":") in ("total", "totals", "grand total", "sum"):
+        raise DataError(f"The last row of {name} starts with '{first}'. Delete that row of totals.")
+
+
 @dataclass(frozen=True)
 class Raw:
     """A column as its reader gives it."""

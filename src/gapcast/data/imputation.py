@@ -19,7 +19,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gapcast.data.imputation_models import Fit, Moments, fit_by_group
-from gapcast.data.sample import Sample
+from gapcast.data.sample import Completed, Sample
 from gapcast.data.syntax import columns_of
 
 if TYPE_CHECKING:
@@ -33,21 +33,15 @@ CANDIDATES = 6
 _STREAM = 0x1A9
 
 
-def complete(
-    sample: Sample, settings: "Decomposition", seed: int, imputations: int
-) -> list[Sample]:
-    """The completed data sets. A sample without gaps is its own and only one."""
+def complete(sample: Sample, settings: "Decomposition", seed: int, imputations: int) -> Completed:
+    """The completed data sets. A sample without gaps is its own and only one.
+
+    Each set depends on the seed and its own number alone.
+    """
     if not sample.has_gaps:
-        return [sample]
+        return Completed(sample, [np.empty(0)])
     layout = _Layout(sample, settings)
-    return [sample.fill(_Chain(layout, seed, index).run()) for index in range(imputations)]
-
-
-def impute(sample: Sample, settings: "Decomposition", seed: int, index: int) -> Sample:
-    """One of the data sets that `complete` gives."""
-    if not sample.has_gaps:
-        return sample
-    return sample.fill(_Chain(_Layout(sample, settings), seed, index).run())
+    return Completed(sample, [_Chain(layout, seed, index).run() for index in range(imputations)])
 
 
 @dataclass(frozen=True)

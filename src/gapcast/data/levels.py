@@ -22,7 +22,8 @@ def tidy(text: str) -> str:
 
 def fold(text: str) -> str:
     """The form in which names and levels are compared."""
-    return tidy(text).casefold().replace("’", "'")
+    plain = unicodedata.normalize("NFKC", tidy(text)).casefold().replace("’", "'")
+    return plain.removesuffix(".") or plain
 
 
 def as_text(value: object) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gapcast.data.delimited import COMPRESSED, MAX_BYTES, open_delimited
-from gapcast.data.header import MAX_TITLE_ROWS, Raw, Source, check_size, header_row
+from gapcast.data.header import MAX_TITLE_ROWS, Raw, Source, check_size, header_row, refuse_total
 from gapcast.data.levels import Labels, as_text, fold, listing
 from gapcast.data.settings import Data
 from gapcast.errors import DataError, GapcastError
@@ -136,6 +136,7 @@ def _workbook(path: Path, wanted: Collection[str], sheet: str | None) -> Source:
     if not rows:
         raise DataError(f"{path.name} is empty. Save the data again.")
     body = [row for row in rows[1:] if any(str(cell).strip() for cell in row)]
+    refuse_total(body[-1] if body else (), path.name)
     return open_frame(pd.DataFrame(body, columns=rows[0], dtype=object), path.name)
 
 

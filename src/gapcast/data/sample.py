@@ -1,6 +1,6 @@
 """What the data layer hands to an analysis."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -60,3 +60,19 @@ class Sample:
                 pd.Categorical.from_codes(cells, dtype=column.dtype) if is_category else cells
             )
         return replace(self, frame=pd.DataFrame(columns, self.frame.index))
+
+
+@dataclass(frozen=True)
+class Completed(Sequence[Sample]):
+    """The imputed data sets, each made when it is asked for, so that only one need be in memory."""
+
+    incomplete: Sample
+    imputations: Sequence[np.ndarray]
+    """For each set, the values that `Sample.fill` takes."""
+
+    def __len__(self) -> int:
+        return len(self.imputations)
+
+    def __getitem__(self, index: int) -> Sample:  # type: ignore[override]
+        values = self.imputations[index]
+        return self.incomplete.fill(values) if len(values) else self.incomplete

@@ -1,7 +1,6 @@
 """Samples and their imputations as Parquet files."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gapcast.data.sample import FlowStep, Sample
+from gapcast.data.sample import Completed, FlowStep, Sample
 from gapcast.stats.resampling import SurveyDesign
 
 # The brackets keep these apart from the study's own columns.
@@ -25,9 +24,10 @@ def save_sample(sample: Sample, path: Path) -> None:
         columns[_CLUSTER] = survey.clusters
     replicates = () if survey.replicates is None else survey.replicates
     columns |= {_REPLICATE.format(r + 1): row for r, row in enumerate(replicates)}
+    categories = sample.frame.select_dtypes("category")
     details = {
         "columns": list(sample.frame),
-        "levels": {name: list(c.cat.categories) for name, c in _categories(sample).items()},
+        "levels": {name: list(c.cat.categories) for name, c in categories.items()},
         "value_labels": {name: list(c.items()) for name, c in sample.value_labels.items()},
         "flow": [asdict(step) for step in sample.flow],
         "cluster_strata": None if survey.cluster_strata is None else survey.cluster_strata.tolist(),
@@ -58,33 +58,26 @@ def load_sample(path: Path) -> Sample:
     return Sample(frame, survey, labels, tuple(FlowStep(**step) for step in details["flow"]))
 
 
-def save_imputations(sample: Sample, completed: Sequence[Sample], path: Path) -> None:
+def save_imputations(completed: Completed, path: Path) -> None:
     """Only the filled cells: a row for each person and variable, and a column for each imputation.
 
     A category is stored as the position of its level, from 0.
     """
+    sample = completed.incomplete
     gaps = sample.frame.isna().to_numpy()
     variables, rows = np.nonzero(gaps.T)
     columns = {
         "id": pa.array(sample.frame.index[rows]),
         "variable": pa.DictionaryArray.from_arrays(variables, list(sample.frame)),
     }
-    for number, filled in enumerate(completed, 1):
-        codes = {name: column.cat.codes for name, column in _categories(filled).items()}
-        cells = filled.frame.assign(**codes).to_numpy(float)
-        columns[f"imputation_{number}"] = cells[rows, variables]
+    columns |= {f"imputation_{k}": values for k, values in enumerate(completed.imputations, 1)}
     pq.write_table(pa.table(columns), path)
 
 
-def load_completed(sample_path: Path, imputations_path: Path) -> list[Sample]:
+def load_completed(sample_path: Path, imputations_path: Path) -> Completed:
     """The completed data sets. A sample without gaps is its own and only one."""
-    sample = load_sample(sample_path)
     filled = [column.to_numpy() for column in _read(imputations_path).columns[2:]]
-    return [sample.fill(values) for values in filled]
-
-
-def _categories(sample: Sample) -> dict[str, pd.Series]:
-    return dict(sample.frame.select_dtypes("category").items())
+    return Completed(load_sample(sample_path), filled)
 
 
 def _read(path: Path) -> pa.Table:
