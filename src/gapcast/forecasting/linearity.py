@@ -19,6 +19,8 @@ from gapcast.stats.resampling import SurveyDesign
 
 EDGES = np.linspace(-2, 2, 9)
 """Of the bins, in standard deviations."""
+SMALLEST_BIN = 10
+"""The mean of fewer people would be mostly noise, and nearly a row of data."""
 
 
 def check_linearity(
@@ -48,7 +50,8 @@ def check_linearity(
             inside = bin_of == index
             means = np.average([level[inside], error[inside]], axis=1, weights=weight[inside])
             people = 1 + np.count_nonzero(np.diff(person[inside]))
-            bins.append(key | {"previous": means[0], "error": means[1], "n": people})
+            if people >= SMALLEST_BIN:
+                bins.append(key | {"previous": means[0], "error": means[1], "n": people})
     tested = [test for test in tests if not np.isnan(test["p_value"])]
     holm = 0.0
     for rank, test in enumerate(sorted(tested, key=lambda test: test["p_value"])):

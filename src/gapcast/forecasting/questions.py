@@ -186,7 +186,7 @@ class Scenario:
                 self.natural.covariance[at, at]
             ):
                 return (
-                    f"A level lies more than {FAR:g} standard deviations from its variable's mean, "
-                    "so this is an extrapolation."
+                    f"This extrapolates to a level more than {FAR:g} standard deviations from the "
+                    "variable's mean."
                 )
         return ""

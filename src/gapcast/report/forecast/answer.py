@@ -1,0 +1,182 @@
+"""One question's results, as the tables, figures and text need them."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from gapcast.forecasting.settings import Question
+from gapcast.forecasting.structure import Cell
+from gapcast.report import text
+from gapcast.report.forecast.wording import MODELS, Number, Words
+
+FILES = (
+    *("forecasts", "details", "specifications", "adjustment_sets"),
+    *("named_people", "people_summary", "people_histogram"),
+)
+LEVELS = ("optimal_level", "most_favourable_value", "level_mean", "level_sd")
+SETS_SHOWN = 4
+
+
+class Answer:
+    def __init__(
+        self, question: Question, words: Words, tables: Mapping[str, pd.DataFrame]
+    ) -> None:
+        self.question, self.words, self.slug = question, words, text.slug(question.name)
+        self.tables = {
+            name: rows[rows["question"] == question.name] for name, rows in tables.items()
+        }
+        self.cells = {name: words.settings.cell(name) for name in question.do}
+        self.first, self.outcome = (
+            next(iter(self.cells.values())),
+            words.settings.cell(question.outcome),
+        )
+        self.random_intercepts = words.settings.random_intercepts and not question.homogeneous
+        self._rows = {
+            (
+                row["kind"],
+                row["quantity"],
+                term if isinstance(term := row.get("term"), str) else "",
+            ): row
+            for name in ("forecasts", "details")
+            for row in self.tables[name].to_dict("records")
+        }
+        self._people = {
+            (row["person"], row["quantity"]): row
+            for row in self.tables["named_people"].to_dict("records")
+        }
+        self.people = list(dict.fromkeys(person for person, _ in self._people))
+
+    def get(self, kind: str, quantity: str, term: str = "") -> Number:
+        return self.number(self._rows.get((kind, quantity, term)), quantity, term)
+
+    def personal(self, person: str, quantity: str) -> Number:
+        return self.number(self._people.get((person, quantity)), quantity)
+
+    def slope(self, kind: str) -> Number:
+        return self.get(kind, "slope", next(iter(self.cells)))
+
+    def number(self, row: Mapping[Any, Any] | None, quantity: str, term: str = "") -> Number:
+        """With the unit and the decimals that suit the quantity."""
+        if quantity.startswith("probability"):
+            return Number.of(row, "%")
+        if quantity in LEVELS:
+            name = term or next(iter(self.cells))
+            size = self._size("level_sd", name)
+            return Number.of(row, self.words.units[self.cells[name].variable], size)
+        variance = self._size("variance")
+        if quantity == "slope":
+            return Number.of(
+                row, "", 10 * variance**0.5 / self._size("level_sd", term, variance**0.5)
+            )
+        if quantity == "variance":
+            return Number.of(row, "", variance)
+        return Number.of(row, self.words.units[self.outcome.variable], variance**0.5)
+
+    def _size(self, quantity: str, term: str = "", default: float = 1.0) -> float:
+        size = self._rows.get(("natural", quantity, term), {}).get("estimate", default)
+        return float(size) if size > 0 else default
+
+    @property
+    def is_answered(self) -> bool:
+        return bool(self.get("do", "mean"))
+
+    @property
+    def title(self) -> str:
+        return text.listing(map(self.words.cell, self.cells.values()))
+
+    def values(self) -> dict[str, Any]:
+        """What the templates can print about this question."""
+        question, words = self.question, self.words
+        found: dict[str, Any] = {
+            kind: {quantity: self.get(kind, quantity).printable() for quantity in quantities}
+            for kind, quantities in _QUANTITIES.items()
+        }
+        said = self.get("do", "mean").note
+        optimum = re.split(r"(?<=\.) ", self.get("do", "optimal_level").note)
+        return found | {
+            "slug": self.slug,
+            "answered": self.is_answered,
+            "refusal": "" if self.is_answered else self.get("do", "mean").note,
+            "targets": self.title,
+            "first_target": words.cell(self.first),
+            "setting": words.levels(question.do, "to"),
+            "seeing": words.levels(question.do, "of"),
+            "versus": words.amounts(question, question.versus) if question.versus else "",
+            "outcome": words.cell(self.outcome),
+            "range": words.acceptable(question),
+            "bounded": question.bounds is not None,
+            "random_intercepts": self.random_intercepts,
+            "homogeneous": question.homogeneous and words.settings.random_intercepts,
+            "optimum_note": " ".join(note for note in optimum if note not in said),
+            "slope": {kind: self.slope(kind).printable() for kind in ("do", "given")},
+            "direction": _direction(self.get("do", "effect")),
+            "contrast": self._contrast(),
+            "disagreeing": self._disagreeing(),
+            **self._adjustment(),
+        }
+
+    def _contrast(self) -> str:
+        """How the slope of the prediction stands to that of the forecast."""
+        do, given = self.slope("do"), self.slope("given")
+        if len(self.cells) > 1 or not (do and given) or _direction(given) in ("unclear", "none"):
+            return ""
+        if _direction(do) in ("unclear", "none"):
+            return "association_only"
+        if _direction(do) != _direction(given):
+            return "opposite"
+        if do.ci_low <= given.estimate <= do.ci_high or do.text == given.text:
+            return "alike"
+        return "overstated" if abs(given.estimate) > abs(do.estimate) else "understated"
+
+    def _disagreeing(self) -> list[dict[str, str]]:
+        """The other models whose slope falls outside this one's interval."""
+        rows, own = self.tables["specifications"], self.slope("do")
+        rows = rows[(rows["term"] == next(iter(self.cells))) & rows["estimate"].notna()]
+        outside = (rows["estimate"] < own.ci_low) | (rows["estimate"] > own.ci_high)
+        return [
+            {
+                "model": MODELS.get(row["model"], MODELS["random_intercepts"]),
+                "slope": self.number(row, "slope").printable()["full"],
+            }
+            for row in rows[outside].to_dict("records")
+        ]
+
+    def _adjustment(self) -> dict[str, Any]:
+        sets = [
+            [
+                Cell(self.words.names.index(name), int(wave))
+                for name, wave in zip(rows["variable"], rows["wave"], strict=True)
+                if not pd.isna(wave)
+            ]
+            for _, rows in self.tables["adjustment_sets"].groupby("set")
+        ]
+        observed = [cells for cells in sets if all(cell.wave for cell in cells)]
+        shown = (observed or sets)[:SETS_SHOWN]
+        return {
+            "sets": [text.listing(map(self.words.cell, cells)) for cells in shown],
+            "more_sets": len(observed or sets) - len(shown),
+            "observed_set": bool(observed),
+        }
+
+
+_SPREAD = ("mean", "variance", "probability")
+_QUANTITIES = {
+    "do": (
+        *_SPREAD,
+        "effect",
+        "optimal_level",
+        "probability_at_optimum",
+        "probability_at_favourable",
+    ),
+    "given": (*_SPREAD, "effect", "most_favourable_value"),
+    "natural": _SPREAD,
+    "known_intercepts": _SPREAD,
+}
+
+
+def _direction(change: Number) -> str:
+    if not change or change.ci_low <= 0 <= change.ci_high:
+        return "unclear"
+    return "up" if change.estimate > 0 else "down" if change.estimate < 0 else "none"

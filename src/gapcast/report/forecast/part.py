@@ -1,0 +1,191 @@
+"""The forecast's share of the paper."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from gapcast.report import text
+from gapcast.report.forecast import figures, tables
+from gapcast.report.forecast.answer import FILES, Answer
+from gapcast.report.forecast.wording import MODELS, Number, Words
+from gapcast.report.model import Part
+from gapcast.report.results import Results
+
+ALPHA = 0.05
+CLOSE_FIT = 0.05
+"""The conventional RMSEA below which misfit is called small."""
+SLIGHT_CURVATURE = 0.02
+
+
+def part(results: Results) -> Part:
+    words, people = Words(results), results.report.people
+    settings, supplied = words.settings, words.settings.parameters is not None
+    read = {
+        name: results.table(f"forecast/{name}.csv")
+        for name in (*FILES, "models", "parameters", "linearity", "linearity_bins")
+    }
+    answers = [Answer(q, words, {name: read[name] for name in FILES}) for q in settings.questions]
+    model = _model(read["models"])
+
+    shown = [] if supplied else tables.sample(words, results)
+    if model["usable"]:
+        table = partial(tables.parameters, words=words, found=read["parameters"])
+        lags, *others = tables.BLOCKS
+        if supplied:
+            shown.append(table("panel-parameters", "The parameters supplied.", [lags, *others]))
+        else:
+            shown.append(table("panel-lags", "Effects of each variable on the next wave.", [lags]))
+            shown.append(table("panel-parameters", "The panel model's other parameters.", others))
+    if read["models"]["chisq"].notna().any():
+        shown.append(tables.fit(read["models"]))
+    if read["specifications"]["estimate"].notna().any():
+        shown.append(tables.specifications(answers))
+    if len(read["linearity"]):
+        shown.append(tables.linearity(words, read["linearity"]))
+    for answer in (answer for answer in answers if answer.is_answered):
+        shown.append(tables.comparison(answer))
+        shown += [tables.named_people(answer)] if answer.people else []
+        shown += [tables.everyone(answer, people)] if tables.spread(answer) else []
+    parameters = read["parameters"] if model["usable"] else None
+    drawn = list(figures.every(words, answers, parameters, read["linearity_bins"], people))
+
+    values = {
+        **_study(words, results),
+        "model": model,
+        "linearity": _linearity(words, read["linearity"]),
+        "parameters": {
+            row["parameter"]: Number.of(row).printable()
+            for row in read["parameters"].to_dict("records")
+        },
+        "questions": {
+            answer.question.name: answer.values() | _people(answer) for answer in answers
+        },
+        "tables": [table.name for table in shown],
+        "figures": [figure.name for figure in drawn],
+    }
+    return Part(
+        title=f"Forecasting the effects of interventions on {text.listing(words.labels)}",
+        summary="forecast-summary",
+        sections=("forecast-model", *["forecast-results"] * bool(answers), "forecast-limits"),
+        appendix=("forecast-methods", *["forecast-diagnostics"] * (not supplied)),
+        values={"forecast": values},
+        tables=shown,
+        figures=drawn,
+    )
+
+
+def _study(words: Words, results: Results) -> dict[str, Any]:
+    structure, supplied = words.settings.structure, words.settings.parameters is not None
+    survey = {} if supplied else results.settings.get("survey") or {}
+    names = {
+        "intercepts": "intercepts",
+        "lags": "lagged effects",
+        "residuals": "residual variances",
+    }
+    found = {
+        "supplied": supplied,
+        "variables": words.labels,
+        "waves": text.plural(structure.waves, "wave"),
+        "first_wave": words.wave(1),
+        "last_wave": words.wave(structure.waves),
+        "named_waves": bool(words.settings.wave_labels) and structure.waves > 1,
+        "random_intercepts": structure.random_intercepts,
+        "residual_covariances": structure.residual_covariances,
+        "varying": [names[block] for block in structure.vary_by_wave],
+        "stable": [name for block, name in names.items() if block not in structure.vary_by_wave],
+        "weighted": bool(survey.get("weight")),
+        "replicates": bool(survey.get("replicate_weights")),
+        "clusters": bool(survey.get("cluster")),
+        "strata": bool(survey.get("strata")),
+    }
+    if supplied:
+        return found
+    gaps = results.table("data/forecast_missingness.csv")
+    incomplete = gaps.loc[gaps["variable"].isna(), "share"].iloc[0]
+    return found | {
+        "n": results.count(results.table("data/forecast_flow.csv")["remaining"].iloc[-1]),
+        "gaps": bool(incomplete != 0),
+        "incomplete": text.percent(incomplete, 0)
+        if 0.01 <= incomplete <= 0.99
+        else "most"
+        if incomplete > 0.99
+        else "some",
+    }
+
+
+def _model(models: pd.DataFrame) -> dict[str, Any]:
+    study, *others = models.to_dict("records")
+    better = [
+        row
+        for row in others
+        if row["status"] == "ok"
+        and row["model"] != "second_maximum"
+        and not row["rmsea"] >= CLOSE_FIT
+    ]
+    better.sort(key=lambda row: row["chisq"])
+    freer = next((row for row in others if row["p_gain"] < ALPHA), None)
+    return {
+        "status": study["status"],
+        "usable": study["status"] in ("ok", "borderline"),
+        "note": study["note"] if isinstance(study["note"], str) else "",
+        "tested": not text.absent(study["pvalue"]),
+        "saturated": bool(study["df"] == 0),
+        "rejected": bool(study["pvalue"] < ALPHA),
+        "close": bool(study["rmsea"] < CLOSE_FIT),
+        "test": f"χ² = {text.number(study['chisq'], 1)} on {text.number(study['df'], 0)} df, "
+        + _p(study["pvalue"]),
+        **{name: text.number(study[name]) for name in ("cfi", "rmsea", "srmr")},
+        "design_df": None if text.absent(study["design_df"]) else int(study["design_df"]),
+        "alternative": better[0]["model"] if better else "",
+        "alternative_name": MODELS[better[0]["model"]] if better else "",
+        "freer_fits_better": _p(freer["p_gain"]) if freer else "",
+        "second_maximum": any(row["model"] == "second_maximum" for row in others),
+    }
+
+
+def _p(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {text.number(p)}"
+
+
+def _linearity(words: Words, tests: pd.DataFrame) -> dict[str, Any]:
+    curved = tests[tests["p_holm"] < ALPHA].sort_values("share_explained")
+    found = {
+        "checked": bool(tests["p_holm"].notna().any()),
+        "curved": len(curved),
+        "tests": int(tests["p_holm"].notna().sum()),
+        "skewness": text.number(tests["skewness"].abs().max(), 2),
+        "kurtosis": text.number(tests["excess_kurtosis"].abs().max(), 2),
+        "normal": not ((tests["skewness"].abs() > 1) | (tests["excess_kurtosis"].abs() > 2)).any(),
+    }
+    if curved.empty:
+        return found
+    worst, label = curved.iloc[-1], dict(zip(words.names, words.labels, strict=True))
+    return found | {
+        "variable": label[worst["variable"]],
+        "predictor": label[worst["predictor"]],
+        "share": text.percent(worst["share_explained"]),
+        "slight": bool(worst["share_explained"] < SLIGHT_CURVATURE),
+    }
+
+
+def _people(answer: Answer) -> dict[str, Any]:
+    named: list[dict[str, Any]] = [
+        {"name": name} | {key: answer.personal(name, key).printable() for key in tables.PERSONAL}
+        for name in answer.people
+    ]
+    for person in named:
+        own, common = (
+            person[f"probability_at_{level}"]["estimate"] for level in ("optimum", "common_optimum")
+        )
+        person["gain"] = None if own is None else round(100 * (own - common), 6)
+    slopes = [
+        f"{slope.text} for each unit of the intercept of {label}"
+        for name, label in zip(answer.words.names, answer.words.labels, strict=True)
+        if (slope := answer.get("known_intercepts", "slope", name))
+    ]
+    return {
+        "named": [person for person in named if person["mean"]["known"]],
+        "everyone": tables.spread(answer),
+        "intercept_slopes": slopes,
+    }

@@ -1,0 +1,277 @@
+"""The forecast's tables."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from gapcast.forecasting.structure import Parameter
+from gapcast.report import text
+from gapcast.report.forecast.answer import Answer
+from gapcast.report.forecast.wording import MODELS, Number, Words
+from gapcast.report.model import Table
+from gapcast.report.results import Results
+
+BLOCKS = {
+    "lags": "Effects on the next wave",
+    "residuals": "Residual variances and covariances",
+    "first_wave": "Variances and covariances at the first wave",
+    "loadings": "Effects of the random intercepts on the first wave",
+    "random_intercepts": "Variances and covariances of the random intercepts",
+    "means": "Means at the first wave",
+    "intercepts": "Intercepts",
+}
+STATUS = {
+    "borderline": " (inadmissible)",
+    "inadmissible": " (inadmissible)",
+    "not_fitted": " (no fit)",
+}
+PERSONAL = {
+    "mean": "Mean",
+    "variance": "Variance",
+    "sd": "Standard deviation",
+    "probability": "In range",
+    "optimal_level": "Optimal level",
+    "probability_at_optimum": "In range at own optimum",
+    "probability_at_common_optimum": "In range at common optimum",
+}
+
+
+def _cells(header: Sequence[str], rows: Sequence[Sequence[str]]) -> pd.DataFrame:
+    return pd.DataFrame([[*row, *[""] * (len(header) - len(row))] for row in rows], columns=header)
+
+
+def model_name(model: str) -> str:
+    return text.capital(MODELS.get(model, "the study's model"))
+
+
+def parameters(
+    name: str, caption: str, blocks: Sequence[str], words: Words, found: pd.DataFrame
+) -> Table:
+    values = {row["parameter"]: Number.of(row) for row in found.to_dict("records")}
+    supplied = words.settings.parameters is not None
+    rows: list[list[str]] = []
+    heading = ""
+    for each in words.settings.structure.parameters:
+        value = values[each.name]
+        # Converting supplied values there and back leaves rounding error in the last digits.
+        shown = text.significant(round(value.estimate, 10), 8) if supplied else value.text
+        if each.block not in blocks or (supplied and each.may_be_omitted and shown == "0"):
+            continue
+        title = BLOCKS[each.block]
+        if each.wave:
+            title = (
+                f"{'Effects on' if each.block == 'lags' else title + ' at'} {words.wave(each.wave)}"
+            )
+        if heading != title and (len(blocks) > 1 or each.wave):
+            rows.append([heading := title])
+        errors = [] if supplied else [value.show(value.se), value.interval]
+        rows.append([text.capital(_describe(each, words)), each.name, shown, *errors])
+    header = ["Parameter", "Name", *(["Value"] if supplied else ["Estimate", "SE", "95% CI"])]
+    note = "Means, intercepts and covariances that are not shown are zero." * supplied
+    if words.settings.random_intercepts and "first_wave" in blocks:
+        note += " The first wave's variances are net of the random intercepts."
+    return Table(name, caption, _cells(header, rows), "forecast/parameters.csv", note.strip(), 2)
+
+
+def _describe(each: Parameter, words: Words) -> str:
+    row, column = words.labels[each.row], words.labels[each.column]
+    if each.block in ("lags", "loadings"):
+        return (
+            f"{column} on {'itself' if each.block == 'lags' and each.row == each.column else row}"
+        )
+    return row if each.row == each.column else f"{row} with {column}"
+
+
+def fit(models: pd.DataFrame) -> Table:
+    rows = [
+        [
+            model_name(row["model"]) + STATUS.get(row["status"], ""),
+            text.number(row["chisq"], 1),
+            text.number(row["df"], 0),
+            text.p_value(row["pvalue"]),
+            *(text.number(row[name]) for name in ("cfi", "rmsea", "srmr")),
+        ]
+        for row in models.to_dict("records")
+    ]
+    header = ["Model", "χ²", "df", "p", "CFI", "RMSEA", "SRMR"]
+    note = (
+        "A small p rejects the model. CFI: comparative fit index; RMSEA: root mean square error of "
+        "approximation; SRMR: standardised root mean square residual. A CFI near 1 does not show "
+        "that the effects are right."
+    )
+    return Table(
+        "panel-fit",
+        "Fit of the panel model and its alternatives.",
+        _cells(header, rows),
+        "forecast/models.csv",
+        note,
+    )
+
+
+def comparison(answer: Answer) -> Table:
+    """The article's Tables 2 to 4, for one question."""
+    question, words = answer.question, answer.words
+    versus = words.amounts(question, question.versus) if question.versus else ""
+    lines = [
+        ("Mean", "mean", ""),
+        ("Variance", "variance", ""),
+        ("Probability of the range", "probability", ""),
+        (f"Difference in the mean from {versus}", "effect", ""),
+        *((f"Slope on {words.cell(cell)}", "slope", name) for name, cell in answer.cells.items()),
+        ("Level with the highest probability", "optimal_level", ""),
+        ("Probability at that level", "probability_at_optimum", ""),
+    ]
+    rows = []
+    for label, quantity, term in lines:
+        seen = "most_favourable_value" if quantity == "optimal_level" else quantity
+        keys = (("natural", quantity), ("do", quantity), ("given", seen))
+        natural, *others = (answer.get(*key, term) for key in keys)
+        if any(others):
+            rows.append([label, natural.cell if natural else "", *(each.cell for each in others)])
+    header = ["", "Nothing set or seen", "Set (forecast)", "Seen (prediction)"]
+    notes = [
+        "95% confidence intervals are in parentheses." * bool(answer.get("do", "mean").interval),
+        f"The range is {words.acceptable(question)}." * bool(question.range),
+        "The best level to see is not a level to set."
+        * bool(answer.get("given", "most_favourable_value")),
+    ]
+    caption = (
+        f"{words.axis(answer.outcome)} after setting {words.levels(question.do, 'to')}, and after "
+        f"only seeing {'those levels' if len(question.do) > 1 else 'that level'}."
+    )
+    note = " ".join(filter(None, notes))
+    return Table(
+        f"forecast-{answer.slug}", caption, _cells(header, rows), "forecast/forecasts.csv", note
+    )
+
+
+def _personal_caption(answer: Answer) -> str:
+    words = answer.words
+    return f"{words.cell(answer.outcome)} after setting {words.levels(answer.question.do, 'to')}"
+
+
+def named_people(answer: Answer) -> Table:
+    """The article's Tables 6 to 8."""
+    shown = [q for q in PERSONAL if any(answer.personal(who, q) for who in answer.people)] or [
+        "mean"
+    ]
+    rows, known = [], []
+    for person in answer.words.settings.people:
+        if person.name not in answer.people:
+            continue
+        numbers = [answer.personal(person.name, quantity) for quantity in shown]
+        rows.append([person.name, *(number.text for number in numbers)])
+        if any(number.interval for number in numbers):
+            rows.append(["", *(f"({n.interval})" * bool(n.interval) for n in numbers)])
+        if person.intercepts:
+            pushes = (text.significant(person.intercepts[name], 10) for name in answer.words.names)
+            known.append(f"{person.name} has random intercepts of {text.listing(pushes)}.")
+        else:
+            known.append(f"{person.name}'s forecast rests on values up to the intervention.")
+    if any(person.intercepts for person in answer.words.settings.people):
+        known.append(f"Intercepts are in the order {text.listing(answer.words.labels)}.")
+    return Table(
+        f"named-{answer.slug}",
+        f"Person-specific forecasts of {_personal_caption(answer)}.",
+        _cells(["Person", *(PERSONAL[quantity] for quantity in shown)], rows),
+        "forecast/named_people.csv",
+        " ".join(known),
+    )
+
+
+def spread(answer: Answer) -> dict[str, dict[str, Any]]:
+    """The mean and percentiles of each person-specific result, as text."""
+    found = {}
+    for row in answer.tables["people_summary"].dropna().to_dict("records"):
+        quantity = row["quantity"]
+        like = answer.get("do", quantity if quantity.startswith(("prob", "optimal")) else "mean")
+        like = replace(like, unit="%") if quantity.startswith("probability") else like
+        found[quantity] = {key: like.show(row[key]) for key in ("mean", "p10", "p50", "p90")}
+        found[quantity] |= {"unit": like.unit, "varies": not math.isclose(row["p10"], row["p90"])}
+    return found
+
+
+def everyone(answer: Answer, people: str) -> Table:
+    rows = [
+        [PERSONAL[quantity], *(cells[key] for key in ("mean", "p10", "p50", "p90"))]
+        for quantity, cells in spread(answer).items()
+    ]
+    return Table(
+        f"people-{answer.slug}",
+        f"How the forecast of {_personal_caption(answer)} differs between {people}.",
+        _cells(["Own forecast", "Average", "10th percentile", "Median", "90th percentile"], rows),
+        "forecast/people_summary.csv",
+    )
+
+
+def specifications(answers: Sequence[Answer]) -> Table:
+    rows = []
+    for answer in answers:
+        found = answer.tables["specifications"].dropna(subset="estimate")
+        for term, group in found.groupby("term", sort=False):
+            cause, outcome = map(answer.words.cell, (answer.cells[str(term)], answer.outcome))
+            rows.append([text.capital(f"{cause} on {outcome}")])
+            for row in group.to_dict("records"):
+                slope = answer.number(row, "slope")
+                rows.append([model_name(row["model"]), slope.text, slope.interval])
+    return Table(
+        "panel-specifications",
+        "The effect of setting a variable one unit higher, under each model that can be used.",
+        _cells(["Model", "Effect", "95% CI"], rows),
+        "forecast/specifications.csv",
+    )
+
+
+def linearity(words: Words, tests: pd.DataFrame) -> Table:
+    label = dict(zip(words.names, map(text.capital, words.labels), strict=True))
+    rows = [
+        [
+            label[row["variable"]],
+            label[row["predictor"]],
+            text.number(row["chisq"], 1),
+            text.p_value(row["p_holm"]),
+            text.percent(row["share_explained"]),
+        ]
+        for row in tests.to_dict("records")
+    ]
+    return Table(
+        "panel-linearity",
+        "Tests for curvature in the errors of predicting one wave from those before.",
+        _cells(["Variable", "Previous value of", "χ² (2 df)", "p", "Variance explained"], rows),
+        "forecast/linearity.csv",
+        "Score tests of a square and a cube, with Holm's correction for the number of tests.",
+        2,
+    )
+
+
+def sample(words: Words, results: Results) -> list[Table]:
+    flow = results.table("data/forecast_flow.csv")
+    steps = [[row["step"], results.count(row["remaining"])] for row in flow.to_dict("records")]
+    found = results.table("data/forecast_descriptives.csv").set_index("variable")
+    gaps = results.table("data/forecast_missingness.csv").set_index("variable")["share"]
+    rows = []
+    for index, columns in enumerate(words.settings.variables.values()):
+        unit = words.units[index]
+        rows.append([text.capital(words.labels[index]) + f" ({unit})" * bool(unit)])
+        digits = text.digits_for(found.loc[list(columns), "sd"] / 10)
+        for wave, column in enumerate(columns, 1):
+            moments = (text.number(found.loc[column, key], digits) for key in ("mean", "sd"))
+            missing = text.percent(gaps[column], 0 if results.disclosure else 1)
+            rows.append([text.capital(words.wave(wave)), *moments, missing])
+    return [
+        Table(
+            "panel-flow",
+            "Selection of the panel's sample.",
+            _cells(["Step", "Remaining"], steps),
+            "data/forecast_flow.csv",
+        ),
+        Table(
+            "panel-descriptives",
+            "The observed values at each wave.",
+            _cells(["Measurement", "Mean", "SD", "Missing"], rows),
+            "data/forecast_descriptives.csv",
+        ),
+    ]

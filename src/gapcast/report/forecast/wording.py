@@ -1,0 +1,123 @@
+"""The study's own words for its variables and waves, and numbers as the forecast prints them."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from gapcast.forecasting.settings import Forecast, Question
+from gapcast.forecasting.structure import Cell
+from gapcast.report import text
+from gapcast.report.results import Results
+
+MODELS = {
+    "homogeneous": "without random intercepts",
+    "random_intercepts": "with random intercepts",
+    "wave_specific": "with everything free to vary by wave",
+    "second_maximum": "at a second maximum of the likelihood",
+}
+
+
+class Words:
+    def __init__(self, results: Results) -> None:
+        self.settings = settings = Forecast.model_validate(results.settings["forecast"])
+        self.names = list(settings.variables)
+        self.labels = [settings.labels.get(name) or results.label(name) for name in self.names]
+        self.units = [settings.units.get(name, "") for name in self.names]
+        initials = [name[:1].upper() for name in self.names]
+        distinct = len(set(initials)) == len(initials) and all(map(str.isalpha, initials))
+        self.symbols = initials if distinct else [chr(65 + i % 26) for i in range(len(initials))]
+
+    def wave(self, wave: int) -> str:
+        labels = self.settings.wave_labels
+        return labels[wave - 1] if wave <= len(labels) else f"wave {wave}"
+
+    def cell(self, cell: Cell) -> str:
+        label = self.labels[cell.variable]
+        return f"{label} at {self.wave(cell.wave)}" if cell.wave else f"the intercept of {label}"
+
+    def axis(self, cell: Cell) -> str:
+        unit = self.units[cell.variable]
+        return text.capital(self.cell(cell)) + f" ({unit})" * bool(unit)
+
+    def amount(self, cell: Cell, value: float) -> str:
+        """A level that the study gives, with all of its digits."""
+        return f"{text.significant(value, 10)} {self.units[cell.variable]}".strip()
+
+    def levels(self, levels: Mapping[str, float], verb: str) -> str:
+        """`insulin at wave 2 to 5 and glucose at wave 2 to 0`, where `to` is the verb."""
+        cells = [(self.settings.cell(name), level) for name, level in levels.items()]
+        return text.listing(f"{self.cell(c)} {verb} {self.amount(c, level)}" for c, level in cells)
+
+    def amounts(self, question: Question, levels: Mapping[str, float]) -> str:
+        return text.listing(self.amount(self.settings.cell(n), levels[n]) for n in question.do)
+
+    def acceptable(self, question: Question) -> str:
+        if question.range is None:
+            return ""
+        (low, high), cell = question.range, self.settings.cell(question.outcome)
+        if low is None or high is None:
+            return f"at {'most' if low is None else 'least'} {self.amount(cell, low or high or 0)}"
+        return f"between {text.significant(low, 10)} and {self.amount(cell, high)}"
+
+
+@dataclass(frozen=True)
+class Number:
+    """An estimate, or the reason why there is none."""
+
+    estimate: float = math.nan
+    se: float = math.nan
+    ci_low: float = math.nan
+    ci_high: float = math.nan
+    note: str = ""
+    unit: str = ""
+    size: float = 1.0
+    """What counts as large for this quantity. It sets the decimals where there is no error."""
+
+    @classmethod
+    def of(cls, row: Mapping[Any, Any] | None, unit: str = "", size: float = 1.0) -> "Number":
+        if row is None:
+            return cls()
+        note = row["note"] if isinstance(row["note"], str) else ""
+        return cls(row["estimate"], row["se"], row["ci_low"], row["ci_high"], note, unit, size)
+
+    def __bool__(self) -> bool:
+        return not math.isnan(self.estimate)
+
+    @property
+    def digits(self) -> int:
+        if self.se > 0:
+            return text.digits_for([self.se])
+        return max(3 - math.floor(math.log10(self.size)), 0 if self.size >= 1e5 else 2)
+
+    def show(self, value: float) -> str:
+        if self.unit != "%":
+            return text.number(value, self.digits)
+        return ">99.9%" if value >= 0.9995 else "<0.1%" if value < 0.0005 else text.percent(value)
+
+    @property
+    def text(self) -> str:
+        return self.show(self.estimate)
+
+    @property
+    def interval(self) -> str:
+        if not self.ci_low < self.ci_high:
+            return ""
+        ends = dict.fromkeys(map(self.show, (self.ci_low, self.ci_high)))
+        return " to ".join(ends)
+
+    @property
+    def cell(self) -> str:
+        return self.text + f" ({self.interval})" * bool(self.interval)
+
+    def printable(self) -> dict[str, Any]:
+        """For templates: it prints as `text`, and `full` adds the unit and the interval."""
+        amount = self.text if self.unit in ("", "%") else f"{self.text} {self.unit}"
+        numbers = {key: getattr(self, key) for key in ("estimate", "se", "ci_low", "ci_high")}
+        return {key: None if math.isnan(value) else value for key, value in numbers.items()} | {
+            "known": bool(self),
+            "text": self.text,
+            "amount": amount,
+            "full": amount + f" (95% CI {self.interval})" * bool(self.interval),
+            "note": self.note,
+        }
