@@ -13,7 +13,7 @@ def main(step: Step) -> None:
     parts = collect(results)
     sources = Sources(
         reports=step.sources["shipped"][0].parent,
-        templates=step.source.get("templates"),
+        templates=step.sources["templates"],
         sections=step.sources["sections"],
         bibliography=step.sources["bibliography"],
     )

@@ -58,7 +58,10 @@ local function styled(div)
   elseif FORMAT == "docx" and blocks[class] then
     return pandoc.Div(div.content, { ["custom-style"] = blocks[class] })
   elseif FORMAT == "docx" and class == "exhibit" and div.content[2].t == "Para" then
-    div.content[2] = pandoc.Div(div.content[2], { ["custom-style"] = "Figure" })
+    -- Word takes its alt text from the caption, which Quarto would print under a lone paragraph.
+    local image = div.content[2].content[1]
+    if image.t == "Image" then image.caption = { pandoc.Str(image.attributes["fig-alt"]) } end
+    div.content[2] = pandoc.Div(pandoc.Plain(image), { ["custom-style"] = "Figure" })
     return div
   end
 end

@@ -26,6 +26,14 @@ def in_study_folder(*names):
     return [STUDY_FOLDER / name for name in names if name]
 
 
+def own_templates():
+    """A folder that is not there stands for itself, so that the step can say so."""
+    folders = in_study_folder(study.report.templates)
+    if folders and folders[0].is_dir():
+        return sorted(folders[0].glob("[!.]*.md"))
+    return folders
+
+
 rule figures:
     input:
         **PAPER_INPUTS,
@@ -68,7 +76,7 @@ rule manuscript:
             ),
             sources={
                 "shipped": [REPORTS / "sections", *sorted(REPORTS.glob("*.bib"))],
-                "templates": in_study_folder(study.report.templates),
+                "templates": own_templates(),
                 "sections": in_study_folder(*(added.file for added in study.report.sections)),
                 "bibliography": in_study_folder(*study.report.bibliography),
             },

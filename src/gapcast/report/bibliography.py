@@ -6,7 +6,6 @@ from collections.abc import Mapping
 import pybtex.database
 import pybtex.errors
 import pybtex.exceptions
-
 from pybtex.richtext import Text
 
 from gapcast.errors import StudyError

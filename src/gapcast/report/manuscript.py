@@ -23,7 +23,7 @@ class Sources:
     """The shipped `reports` folder, and the files that the study's `report` section names."""
 
     reports: Path
-    templates: Path | None = None
+    templates: Sequence[Path] = ()
     sections: Sequence[Path] = ()
     bibliography: Sequence[Path] = ()
 
@@ -100,6 +100,7 @@ def _filters(results: Results) -> dict[str, Any]:
         "percent": of_estimate(text.percent),
         "count": results.count,
         "p_value": text.p_value,
+        "plural": text.plural,
         "listing": text.listing,
         "capital": lambda phrase: type(phrase)(text.capital(phrase)),
     }
@@ -151,19 +152,17 @@ def _template_texts(results: Results, sources: Sources) -> dict[str, tuple[str, 
     for section, path in zip(report.sections, sources.sections, strict=True):
         source = _read(path, "report.sections", section.file, ".md")
         texts[_ADDED + section.file] = (section.file, source)
-    if sources.templates is None:
-        return texts
-    if not sources.templates.is_dir():
-        raise StudyError(
-            f"report.templates: there is no folder '{report.templates}'; "
-            "give its path from the study file."
-        )
     added = {path.resolve() for path in sources.sections}
-    for path in sorted(sources.templates.glob("[!.]*.md")):
+    for path in sources.templates:
+        if path.name == Path(report.templates or "").name:
+            raise StudyError(
+                f"report.templates: there is no folder '{report.templates}'; "
+                "name the folder that holds your templates, from the study file."
+            )
         name = f"{report.templates}/{path.name}".replace("//", "/")
         if path.stem in shipped:
             texts[path.stem] = (name, _read(path, "report.templates", name, ".md"))
-        elif path.resolve() not in added:
+        elif path.resolve() not in added and path.stem.upper() != "README":
             raise StudyError(
                 f"report.templates: {name} replaces no section (a new one belongs under "
                 f"report.sections); {suggest(path.stem, shipped)}"

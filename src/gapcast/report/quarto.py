@@ -33,7 +33,6 @@ def render(
     """Write `target` in the format of its suffix. `formats` is the folder of page templates."""
     shutil.copytree(formats, scratch, dirs_exist_ok=True, copy_function=shutil.copyfile)
     shutil.copytree(figures, scratch / "figures")
-    shutil.copyfile(manuscript, scratch / "paper.qmd")
     shutil.copyfile(bibtex, scratch / "paper.bib")
     if target.suffix == ".pdf":
         name, options = "typst", _typst(manuscript, page)
@@ -41,16 +40,20 @@ def render(
         name, options = "docx", _word(scratch, page)
     else:
         name, options = "html", _html()
-    # A project of our own also stops Quarto from obeying one that it finds in a folder above.
-    project = {
+    shared = {"default-image-extension": "png", "shift-heading-level-by": 0}
+    header = {
         "engine": "markdown",
         "from": "markdown-implicit_figures",
         "bibliography": "paper.bib",
         "link-citations": True,
         "filters": [{"at": "pre-ast", "path": "paper.lua"}],
-        "format": {name: {"default-image-extension": "png", "shift-heading-level-by": 0} | options},
+        "format": {name: shared | options},
     }
-    (scratch / "_quarto.yml").write_text(json.dumps({"project": {"type": "default"}} | project))
+    lines = "".join(f"{key}: {json.dumps(value)}\n" for key, value in header.items())
+    source = manuscript.read_text(encoding="utf-8").replace("---\n", f"---\n{lines}", 1)
+    (scratch / "paper.qmd").write_text(source, encoding="utf-8")
+    # Quarto would otherwise obey a project in a folder above, and run its scripts.
+    (scratch / "_quarto.yml").write_text("project: {type: default}\n")
     finished = subprocess.run(
         [quarto.program, "render", "paper.qmd", "--no-execute"],
         cwd=scratch,

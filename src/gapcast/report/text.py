@@ -66,9 +66,12 @@ def listing(items: Iterable[object], word: str = "and") -> str:
     return f"{', '.join(names[:-1])} {word} {names[-1]}"
 
 
+def numeral(count: int) -> str:
+    return _NUMERALS[count] if count < len(_NUMERALS) else f"{count:,}"
+
+
 def plural(count: int, one: str, many: str | None = None) -> str:
-    numeral = _NUMERALS[count] if count < len(_NUMERALS) else f"{count:,}"
-    return f"{numeral} {one if count == 1 else many or one + 's'}"
+    return f"{numeral(count)} {one if count == 1 else many or one + 's'}"
 
 
 def capital(phrase: str) -> str:

@@ -1,0 +1,246 @@
+"""Whether the data can bear the estimates: patterns, overlap, balance, weights, truncation."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from gapcast.report import disclosure, style, text
+from gapcast.report.decomposition.effect_tables import by_group
+from gapcast.report.decomposition.findings import Findings
+from gapcast.report.decomposition.sample import counted
+from gapcast.report.decomposition.words import ESTIMATORS, Words
+from gapcast.report.model import Figure, Part, Table
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+# A standardised difference that weighting should have removed, and one that casts doubt.
+_IMBALANCE, _SERIOUS_IMBALANCE = 0.1, 0.25
+_MOST_PATTERNS, _MOST_BALANCE_ROWS = 16, 20
+
+
+def describe(findings: Findings) -> Part:
+    words = findings.words
+    balance = words.table("balance").dropna(subset=["before", "after"])
+    balance[["before", "after"]] = balance[["before", "after"]].abs()
+    # A categorical variable is as unbalanced as its worst level.
+    keys = ["mediator", "variable", "group"]
+    balance = balance.groupby(keys, sort=False, as_index=False)[["before", "after"]].max()
+    worst = [
+        {
+            "serious": bool(row["after"] > _SERIOUS_IMBALANCE),
+            "difference": text.number(row["after"], 2),
+            "variable": words.label(row["variable"]),
+            "mediator": words.label(row["mediator"]),
+            "group": words.members(row["group"]),
+        }
+        for row in balance.nlargest(1, "after").to_dict("records")
+    ]
+    truncation = words.table("truncation")
+    first = next((name for name in findings.estimators if name != "doubly_robust"), None)
+    truncation = truncation[truncation["estimator"] == first]
+    values = {
+        "comparisons": len(balance),
+        "unbalanced_before": int((balance["before"] > _IMBALANCE).sum()),
+        "unbalanced_after": int((balance["after"] > _IMBALANCE).sum()),
+        "worst_balance": next(iter(worst), None),
+        "truncation": _truncation_moves(findings, truncation),
+        "flags": _flags(findings),
+    }
+    tables = [_patterns(words), _weights(findings)]
+    tables += [_truncation(words, truncation)] if values["truncation"] else []
+    figures = [_overlap(words), *([_balance(words, balance)] if worst else [])]
+    return Part(values={"diagnostics": values}, tables=tables, figures=figures)
+
+
+def _flags(findings: Findings) -> list[str]:
+    flagged: dict[str, dict[str, None]] = {}
+    for group in findings.words.compared:
+        for estimand in findings.estimands:
+            if flag := findings.flag(group, estimand):
+                flagged.setdefault(flag, {})[findings.words.code(estimand)] = None
+    return [f"{text.listing(estimands)}. {flag}" for flag, estimands in flagged.items()]
+
+
+def _patterns(words: Words) -> Table:
+    table = words.table("patterns")
+    totals = table.groupby("pattern", sort=False)["n"].sum()
+    shown = [name for name in totals.index if name in totals.nlargest(_MOST_PATTERNS).index]
+    cells = {(row["pattern"], row["group"]): row for row in table.to_dict("records")}
+    rows = [
+        [pattern.replace(",", ", "), *(counted(words, cells[pattern, g]) for g in words.groups)]
+        for pattern in shown
+    ]
+    note = f"1 is received and 0 is not, in the order {text.listing(words.mediators)}."
+    if len(shown) < len(totals):
+        note += f" The {len(shown)} commonest patterns are shown."
+    headers = ["Pattern", *(text.capital(words.group(group)) for group in words.groups)]
+    return Table(
+        "patterns",
+        f"Patterns of {words.all_mediators}, by group.",
+        pd.DataFrame(rows, columns=headers),
+        words.path("patterns"),
+        note,
+    )
+
+
+def _weights(findings: Findings) -> Table:
+    words, count = findings.words, findings.words.results.count
+    table, rows = words.table("weights"), []
+    for group in words.groups:
+        rows.append([text.capital(words.members(group)), "", "", ""])
+        rows += [
+            [
+                words.title(row["estimand"]),
+                count(row["n"]),
+                count(row["effective_n"]),
+                words.share(row["largest_share"]),
+            ]
+            for row in table[table["group"] == group].to_dict("records")
+            if row["estimator"] == findings.estimator(words.compared[0], row["estimand"])
+        ]
+    headers = ["Intervention", "With any weight", "Effective sample", "Largest weight"]
+    return Table(
+        "weights",
+        f"How many {words.people} each estimate rests on.",
+        pd.DataFrame(rows, columns=headers),
+        words.path("weights"),
+        "The effective sample is the squared sum of the weights over the sum of their squares. The "
+        "largest weight is a share of the group’s total.",
+    )
+
+
+def _truncation_moves(findings: Findings, table: pd.DataFrame) -> dict[str, Any] | None:
+    """The estimate that truncation moves furthest, in its own standard errors."""
+    moves = []
+    for key, rows in table.dropna().groupby(["group", "estimand", "estimator"], sort=False):
+        group, estimand, estimator = map(str, key)
+        error = findings.effect(group, estimand, "remaining", estimator)["se"]
+        if error > 0:
+            distance = (rows["remaining"] - rows["remaining"].iloc[0]).abs().max() / error
+            moves.append((distance, findings.words.code(estimand)))
+    if not moves:
+        return None
+    return {"errors": text.number(max(moves)[0], 1), "estimand": max(moves)[1]}
+
+
+def _truncation(words: Words, table: pd.DataFrame) -> Table:
+    levels = sorted(table["truncation"].unique())
+
+    def rows(group: str) -> Iterable[Sequence[str]]:
+        for estimand, own in table[table["group"] == group].groupby("estimand", sort=False):
+            remaining = own.set_index("truncation")["remaining"].reindex(levels)
+            yield [words.title(str(estimand)), *map(words.number, remaining)]
+
+    headers = ["Intervention", *(f"{100 * level:g}%" if level else "None" for level in levels)]
+    return Table(
+        "truncation",
+        f"The remaining disparity when the weights are truncated at each end{words.in_unit}.",
+        by_group(words, headers, rows),
+        words.path("truncation"),
+        f"By the {ESTIMATORS[table['estimator'].iloc[0]]} estimator.",
+    )
+
+
+def _overlap(words: Words) -> Figure:
+    table = words.table("overlap")
+    columns = min(words.stages, 2 if words.stages == 4 else 3)
+    titles = [style.wrap(text.capital(name), 90 // columns) for name in words.mediators]
+    rows = -(-words.stages // columns)
+    panel = (1.7 if rows < 3 else 1.3) + max(map(style.lines, titles)) * style.LINE
+    hidden = f" Bins that are {disclosure.HIDDEN} are left blank." * bool(table["n"].isna().any())
+    return Figure(
+        "overlap",
+        "Overlap: the estimated chance of receiving each mediator.",
+        alt="Mirrored histograms of the propensity scores of those who did and did not receive "
+        "each mediator, with a line for each group.",
+        draw=partial(_draw_overlap, words, table, titles, columns),
+        height=0.6 + rows * panel,
+        source=words.path("overlap"),
+        note="Those who received it are above the axis, and the others below. Comparisons are "
+        "well supported where both sides have people." + hidden,
+    )
+
+
+def _draw_overlap(
+    words: Words,
+    table: pd.DataFrame,
+    titles: list[str],
+    columns: int,
+    figure: "matplotlib.figure.Figure",
+) -> None:
+    rows = -(-words.stages // columns)
+    for t, mediator in enumerate(words.settings.mediators):
+        axes, own = figure.add_subplot(rows, columns, t + 1), table[table["mediator"] == mediator]
+        for (group, taken), bins in own.groupby(["group", "taken"], sort=False):
+            k = words.groups.index(str(group))
+            axes.plot(
+                bins[["low", "high"]].to_numpy().ravel(),
+                (bins["share"] * (1 if taken else -1)).repeat(2),
+                color=style.COLOURS[k],
+                linestyle=style.LINES[k],
+                linewidth=1,
+                label=text.capital(words.group(str(group))) if taken else None,
+            )
+        axes.axhline(0, color=style.INK, linewidth=0.6)
+        axes.set_title(titles[t], fontsize=8)
+        axes.set(xlim=(0, 1), xticks=[0, 0.5, 1])
+        axes.locator_params(axis="y", nbins=4)
+        axes.yaxis.set_major_formatter(lambda share, _: text.percent(abs(share), 0))
+        if t % columns == 0:
+            axes.set_ylabel("Not received | Received", fontsize=7.5)
+        if t + columns >= words.stages:
+            axes.set_xlabel("Propensity")
+    style.legend(figure, figure.axes[0])
+
+
+def _balance(words: Words, balance: pd.DataFrame) -> Figure:
+    each = max(_MOST_BALANCE_ROWS // words.stages, 2)
+    rows: list[tuple[str, pd.DataFrame | None]] = []
+    for mediator, own in balance.groupby("mediator", sort=False):
+        rows.append((style.wrap(text.capital(words.label(str(mediator))), 44), None))
+        worst = own.groupby("variable")[["before", "after"]].max().max(axis=1).nlargest(each)
+        for name in worst.index:
+            rows.append((style.wrap(words.label(name), 48), own[own["variable"] == name]))
+    heights = [
+        max(style.lines(label) * style.LINE, 0.055 * len(words.groups)) + 0.05 for label, _ in rows
+    ]
+    return Figure(
+        "balance",
+        "Balance between those who did and did not receive each mediator.",
+        alt="A dot plot of standardised differences before and after weighting. The largest falls "
+        f"from {balance['before'].max():.2f} to {balance['after'].max():.2f}.",
+        draw=partial(_draw_balance, words, rows, heights),
+        height=sum(heights) + 0.9,
+        source=words.path("balance"),
+        note="Open symbols are before weighting, and filled ones after. The least balanced "
+        f"variables are shown, each by its least balanced level. The dashed line is {_IMBALANCE}.",
+    )
+
+
+def _draw_balance(
+    words: Words,
+    rows: list[tuple[str, pd.DataFrame | None]],
+    heights: list[float],
+    figure: "matplotlib.figure.Figure",
+) -> None:
+    axes = figure.subplots()
+    centres = [sum(heights[:k]) + height / 2 for k, height in enumerate(heights)]
+    placed = zip(rows, centres, strict=True)
+    points = pd.concat(cells.assign(y=y) for (_, cells), y in placed if cells is not None)
+    for k, group in enumerate(words.groups):
+        own, colour = points[points["group"] == group], style.COLOURS[k]
+        y = own["y"] + (k - (len(words.groups) - 1) / 2) * 0.055
+        look: dict[str, Any] = {"color": colour, "markersize": 3.6, "clip_on": False}
+        axes.hlines(y, own["before"], own["after"], color=colour, linewidth=0.4)
+        axes.plot(own["before"], y, style.MARKERS[k], markerfacecolor="white", **look)
+        axes.plot(own["after"], y, style.MARKERS[k], label=text.capital(words.group(group)), **look)
+    axes.axvline(_IMBALANCE, color=style.GREY, linewidth=0.8, linestyle="--", zorder=1)
+    axes.set_yticks(centres, [label for label, _ in rows])
+    for tick, (_, cells) in zip(axes.get_yticklabels(), rows, strict=True):
+        tick.set_fontweight("bold" if cells is None else "normal")
+    axes.tick_params(axis="y", length=0)
+    axes.set(ylim=(sum(heights), 0), xlim=(0, None), xlabel="Absolute standardised difference")
+    style.legend(figure, axes)

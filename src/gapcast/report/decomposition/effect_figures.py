@@ -1,0 +1,150 @@
+"""The forest plot, and the figure of equity against excellence."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from gapcast.report import style, text
+from gapcast.report.decomposition.findings import Findings
+from gapcast.report.decomposition.words import ESTIMATORS, Row, Words
+from gapcast.report.model import Figure
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+    from matplotlib.axes import Axes
+
+_LABEL_WIDTH = 32
+
+
+def _labels(words: Words, estimands: list[str]) -> tuple[list[str], float]:
+    """The rows of a plot, and the inches that they need."""
+    labels = [style.wrap(words.title(name), _LABEL_WIDTH) for name in estimands]
+    return labels, len(labels) * max(0.3, max(map(style.lines, labels)) * style.LINE + 0.04)
+
+
+def _axis_title(words: Words, name: str, width: int = 36) -> str:
+    return style.wrap(text.capital(name) + (f" ({words.unit})" if words.unit else ""), width)
+
+
+def _intervals(
+    axes: "Axes", words: Words, rows: list[Row], series: int, of: int, label: str
+) -> None:
+    """One series of a plot with a row for each intervention."""
+    heights = [y + (series - (of - 1) / 2) * 0.24 for y in range(len(rows))]
+    low, middle, high = (
+        [row[key] * words.scale for row in rows] for key in ("ci_low", "estimate", "ci_high")
+    )
+    colour = style.COLOURS[series]
+    axes.hlines(heights, low, high, color=colour, linewidth=1.1)
+    axes.plot(middle, heights, style.MARKERS[series], color=colour, markersize=4, label=label)
+
+
+def _rows(axes: "Axes", labels: list[str] | None, count: int) -> None:
+    axes.set_yticks(range(count) if labels else [], labels or [])
+    axes.set_ylim(count - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.locator_params(axis="x", nbins=5)
+    for row in range(0, count, 2):
+        axes.axhspan(row - 0.5, row + 0.5, color="#f4f4f4", linewidth=0, zorder=0)
+
+
+def forest(findings: Findings, group: str) -> Figure:
+    words = findings.words
+    labels, height = _labels(words, findings.estimands)
+    return Figure(
+        words.numbered("forest", group),
+        f"The disparity between {words.pair(group)} under each intervention.",
+        alt="A forest plot of the remaining disparity and the reduction. "
+        + " ".join(
+            f"{words.code(name)} leaves "
+            f"{words.number(findings.effect(group, name, 'remaining')['estimate'])}."
+            for name in findings.estimable(group)
+        ),
+        draw=partial(_draw_forest, findings, group, labels),
+        height=height + 0.9,
+        source=words.path("effects"),
+        note="Lines are 95% confidence intervals. The dashed line is the initial disparity.",
+    )
+
+
+def _draw_forest(
+    findings: Findings, group: str, labels: list[str], figure: "matplotlib.figure.Figure"
+) -> None:
+    words, (left, right) = findings.words, figure.subplots(1, 2)
+    for axes, quantity, title in (
+        (left, "remaining", "disparity remaining"),
+        (right, "reduction", "reduction"),
+    ):
+        for k, estimator in enumerate(findings.estimators):
+            rows = [findings.effect(group, e, quantity, estimator) for e in findings.estimands]
+            name = text.capital(ESTIMATORS[estimator])
+            _intervals(axes, words, rows, k, len(findings.estimators), name)
+        axes.axvline(0, color=style.INK, linewidth=0.7, zorder=1)
+        axes.set_xlabel(_axis_title(words, title))
+        _rows(axes, labels if axes is left else None, len(labels))
+    initial = findings.initial(group)["estimate"] * words.scale
+    left.axvline(initial, color=style.GREY, linewidth=0.9, linestyle="--", zorder=1)
+    for row, estimand in enumerate(findings.estimands):
+        if estimand not in findings.estimable(group):
+            place: dict[str, Any] = {"transform": left.get_yaxis_transform(), "va": "center"}
+            left.text(0.02, row, "cannot be estimated", style="italic", fontsize=7.5, **place)
+    style.legend(figure, left)
+
+
+def trade_off(findings: Findings, group: str) -> Figure:
+    words, shown = findings.words, ["observed", *findings.estimable(group)]
+    better = words.settings.outcome.better
+    return Figure(
+        words.numbered("trade-off", group),
+        f"Equity against excellence for {words.pair(group)}.",
+        alt=f"Two panels. The first plots each intervention’s overall {words.mean} against the "
+        "disparity that it leaves; the second shows each group’s mean under each intervention.",
+        draw=partial(_draw_trade_off, findings, group, shown),
+        height=max(3.1, 0.22 * len(shown) + 1.2),
+        source=words.path("means"),
+        note="Lines are 95% confidence intervals, and dashed lines mark no intervention. Each "
+        f"symbol on the left is named in the middle. A {better} mean is better.",
+    )
+
+
+def _draw_trade_off(
+    findings: Findings, group: str, shown: list[str], figure: "matplotlib.figure.Figure"
+) -> None:
+    words, scale = findings.words, findings.words.scale
+    left, key, right = figure.subplots(1, 3, width_ratios=(11, 0.5, 8))
+    for k, estimand in enumerate(shown):
+        observed = estimand == "observed"
+        x = findings.initial(group) if observed else findings.effect(group, estimand, "remaining")
+        y = findings.means[group, estimand, "overall"]
+        colour = style.INK if observed else style.COLOURS[(k - 1) % 4]
+        look: dict[str, Any] = {
+            "marker": "*" if observed else style.MARKERS[(k - 1) % 10],
+            "color": colour,
+            "markersize": 8 if observed else 5.5,
+            "markerfacecolor": "white" if estimand.startswith("CDE") else colour,
+            "zorder": 3,
+        }
+        at = (x["estimate"] * scale, y["estimate"] * scale)
+        left.hlines(at[1], x["ci_low"] * scale, x["ci_high"] * scale, color=colour, linewidth=0.7)
+        left.vlines(at[0], y["ci_low"] * scale, y["ci_high"] * scale, color=colour, linewidth=0.7)
+        left.plot(*at, **look)
+        key.plot(0, k, clip_on=False, **look)
+        if observed:
+            for line, value in zip((left.axvline, left.axhline), at, strict=True):
+                line(value, color=style.GREY, linewidth=0.6, linestyle="--", zorder=1)
+    left.set_xlabel(_axis_title(words, "disparity remaining"))
+    left.set_ylabel(style.wrap(f"{text.capital(words.mean)}, both groups", 44))
+    left.locator_params(nbins=5)
+    key.set(ylim=(len(shown) - 0.5, -0.5), xlim=(-1.5, 0.5))
+    key.set_axis_off()
+
+    for k, (population, level) in enumerate(
+        (("reference", words.reference), ("comparison", group))
+    ):
+        rows = [findings.means[group, estimand, population] for estimand in shown]
+        _intervals(right, words, rows, k, 2, text.capital(words.group(level)))
+    _rows(right, ["None" if e == "observed" else words.code(e) for e in shown], len(shown))
+    right.set_xlabel(style.wrap(text.capital(words.mean) + " (%)" * words.binary, 32))
+    handles, names = right.get_legend_handles_labels()
+    names = [style.wrap(name, 45) for name in names]
+    figure.legend(handles, names, loc="outside upper right", ncols=2)

@@ -1,0 +1,221 @@
+"""What the estimates say. Every statement of direction or significance is made here."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from gapcast.report import text
+from gapcast.report.decomposition.words import EQUALISING, ESTIMATORS, Row, Words
+
+Verdict = Literal["narrows", "reverses", "widens", "shifts", "unclear", "not_estimable"]
+
+_NOTHING = dict.fromkeys(("estimate", "se", "ci_low", "ci_high", "p_value"), math.nan)
+
+
+def clear(row: Row) -> bool:
+    """Whether the 95% interval excludes zero."""
+    return bool(row["ci_low"] > 0 or row["ci_high"] < 0)
+
+
+def verdict(initial: Row, reduction: Row, remaining: Row) -> Verdict:
+    if text.absent(reduction["estimate"]):
+        return "not_estimable"
+    if not clear(reduction):
+        return "unclear"
+    if not clear(initial):
+        return "shifts"
+    if reduction["estimate"] * initial["estimate"] < 0:
+        return "widens"
+    crosses = clear(remaining) and remaining["estimate"] * initial["estimate"] < 0
+    return "reverses" if crosses else "narrows"
+
+
+def strength(r2_outcome: Any, r2_mediator: Any) -> Any:
+    """The bias that a confounder can cause, in units of an estimate's `bias_scale`."""
+    return (r2_outcome * r2_mediator / (1 - r2_mediator)) ** 0.5
+
+
+def _indexed(table: Any, *keys: str) -> dict[tuple[Any, ...], Row]:
+    return {tuple(row[key] for key in keys): row for row in table.to_dict("records")}
+
+
+class Findings:
+    def __init__(self, words: Words) -> None:
+        self.words, self.estimators = words, words.settings.estimators
+        keys = ("group", "estimand", "estimator", "quantity")
+        effects = words.table("effects")
+        self.estimands: list[str] = list(effects["estimand"].unique())
+        self._effects = _indexed(effects, *keys)
+        self.complete = _indexed(words.table("complete_cases"), *keys)
+        self.means = _indexed(words.table("means"), "group", "estimand", "population")
+        self.robustness = _indexed(words.table("sensitivity"), "group", "estimand", "quantity")
+        self._contrasts = _indexed(
+            words.table("contrasts"), "group", "estimand", "versus", "quantity"
+        )
+        benchmarks = words.table("sensitivity_benchmarks").dropna(subset="variable")
+        self.benchmarks: list[Row] = sorted(
+            benchmarks.to_dict("records"),
+            key=lambda row: -strength(row["r2_outcome"], row["r2_mediator"]),
+        )
+
+    def estimator(self, group: str, estimand: str) -> str:
+        """The headline estimator, or the next one where the headline has no formula."""
+        for name in self.estimators:
+            if self._effects[group, estimand, name, "remaining"]["status"] != "not_offered":
+                return name
+        return self.estimators[0]
+
+    def effect(self, group: str, estimand: str, quantity: str, estimator: str | None = None) -> Row:
+        key = (group, estimand, estimator or self.estimator(group, estimand), quantity)
+        return self._effects.get(key, _NOTHING | {"status": "not_offered", "note": ""})
+
+    def initial(self, group: str, estimator: str | None = None) -> Row:
+        return self.effect(group, self.estimands[0], "initial", estimator or self.estimators[0])
+
+    def estimable(self, group: str) -> list[str]:
+        return [name for name in self.estimands if self.verdict(group, name) != "not_estimable"]
+
+    def contrast(self, group: str, estimand: str, versus: str, quantity: str) -> Row:
+        if row := self._contrasts.get((group, versus, estimand, quantity)):
+            ends = {"ci_low": -row["ci_high"], "ci_high": -row["ci_low"]}
+            return {**row, "estimate": -row["estimate"], **ends}
+        return self._contrasts.get((group, estimand, versus, quantity), _NOTHING)
+
+    def verdict(self, group: str, estimand: str) -> Verdict:
+        quantities = ("initial", "reduction", "remaining")
+        return verdict(*(self.effect(group, estimand, quantity) for quantity in quantities))
+
+    def size(self, row: Row) -> str:
+        """An estimate without its sign, which the sentence gives in words."""
+        sign = math.copysign(1, row["estimate"])
+        amount, interval = self.words.amount(abs(row["estimate"])), self.words.interval(row, sign)
+        return f"{amount} (95% CI {interval})"
+
+    def disparity(self, group: str) -> str:
+        words, row = self.words, self.initial(group)
+        own, reference = words.members(group), words.members(words.reference)
+        if text.absent(row["estimate"]):
+            reason = words.note(row["note"])
+            return f"the gap between {words.pair(group)} cannot be estimated. {reason}"
+        if clear(row):
+            side = "lower" if row["estimate"] < 0 else "higher"
+            return f"the {words.mean} is {self.size(row)} {side} for {own} than for {reference}."
+        return (
+            f"the {words.mean} does not differ clearly between {words.pair(group)}: the difference "
+            f"is {words.amount(row['estimate'])} (95% CI {words.interval(row)})."
+        )
+
+    def change(self, group: str, reduction: Row) -> str:
+        """What a reduction, or a part of one, would do: `narrow the gap by ...`."""
+        words, initial = self.words, self.initial(group)
+        if clear(reduction) and clear(initial):
+            verb = "narrow" if reduction["estimate"] * initial["estimate"] > 0 else "widen"
+            return f"{verb} the gap by {self.size(reduction)}"
+        if clear(reduction):
+            verb = "lower" if reduction["estimate"] > 0 else "raise"
+            return (
+                f"{verb} the {words.mean} of {words.members(group)}, relative to "
+                f"{words.members(words.reference)}, by {self.size(reduction)}"
+            )
+        if not clear(initial):
+            return f"not clearly change the difference (95% CI {words.interval(reduction, -1)})"
+        narrower, wider = sorted(
+            (reduction["ci_low"], reduction["ci_high"]), key=lambda end: -end * initial["estimate"]
+        )
+        return (
+            f"have no clear effect on the gap (95% CI {words.number(abs(narrower))} narrower to "
+            f"{words.number(abs(wider))} wider)"
+        )
+
+    def sentence(self, group: str, estimand: str) -> str:
+        words, found = self.words, self.verdict(group, estimand)
+        subject = text.capital(words.action(estimand, group))
+        reduction, remaining, percent = (
+            self.effect(group, estimand, quantity)
+            for quantity in ("reduction", "remaining", "percent_reduction")
+        )
+        if found == "not_estimable":
+            return f"{subject} has an effect that cannot be estimated. {self.flag(group, estimand)}"
+        if found == "reverses":
+            side = "lower" if remaining["estimate"] < 0 else "higher"
+            return (
+                f"{subject} would reverse the gap, leaving the {words.mean} "
+                f"{self.size(remaining)} {side} for {words.members(group)}."
+            )
+        ending = ""
+        if found in ("narrows", "widens"):
+            ending = f", or {text.number(abs(percent['estimate']), 0)}%"
+        if found == "narrows" and not clear(remaining):
+            ending += ", and what remains cannot be told from zero"
+        return f"{subject} would {self.change(group, reduction)}{ending}."
+
+    def flag(self, group: str, estimand: str) -> str:
+        row = self.effect(group, estimand, "remaining")
+        return "" if row["status"] == "ok" else self.words.note(row["note"])
+
+    def improvement(self, group: str, estimand: str) -> int:
+        """1 or -1 if the mean of both groups together clearly gets better or worse, else 0."""
+        row = self.contrast(group, estimand, "observed", "mean_overall")
+        better = (row["estimate"] > 0) == (self.words.settings.outcome.better == "higher")
+        return (1 if better else -1) if clear(row) else 0
+
+    def side_effect(self, group: str, estimand: str) -> str:
+        row = self.contrast(group, estimand, "observed", "mean_overall")
+        subject = f"The {self.words.mean} of both groups together"
+        if text.absent(row["estimate"]):
+            return ""
+        if not clear(row):
+            return f"{subject} would not clearly change."
+        verb = "rise" if row["estimate"] > 0 else "fall"
+        judged = "an improvement" if self.improvement(group, estimand) > 0 else "a loss"
+        return f"{subject} would {verb} by {self.size(row)}, which is {judged}."
+
+    def cautions(self, group: str, estimands: Sequence[str]) -> list[str]:
+        """What undermines these findings. One doubt about several of them is said once."""
+        doubted: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        for estimand in estimands:
+            if self.verdict(group, estimand) != "not_estimable":
+                for doubt in self._doubts(group, estimand):
+                    doubted[doubt].append(self.words.code(estimand))
+        return [
+            f"{before} the {text.listing(names)}{after}"
+            for (before, after), names in doubted.items()
+        ]
+
+    def _doubts(self, group: str, estimand: str) -> list[tuple[str, str]]:
+        """Each is the words before and after the names of the estimands."""
+        words, used = self.words, self.estimator(group, estimand)
+        reduction, doubts = self.effect(group, estimand, "reduction"), []
+        if flag := self.flag(group, estimand):
+            doubts.append(("The data are thin for", f". {flag}"))
+        if any(self._contradicts(group, estimand, used, other) for other in self.estimators):
+            doubts.append(("The estimators disagree on the direction of", "."))
+        complete = self.complete.get((group, estimand, used, "reduction"), _NOTHING)
+        if abs(complete["estimate"] - reduction["estimate"]) > 2 * reduction["se"]:
+            after = " by more than two standard errors."
+            doubts.append(("Using complete cases in place of imputation moves", after))
+        scale = self.robustness.get((group, estimand, "reduction"), {}).get("bias_scale", math.nan)
+        if self.benchmarks and clear(reduction):
+            top = self.benchmarks[0]
+            if scale * strength(top["r2_outcome"], top["r2_mediator"]) > abs(reduction["estimate"]):
+                name = words.label(top["variable"])
+                before = f"An unmeasured confounder as strong as {name} could explain away"
+                doubts.append((before, "."))
+        return doubts
+
+    def _contradicts(self, group: str, estimand: str, used: str, other: str) -> bool:
+        # The marginal structural model estimates only the part of a reduction due to rates.
+        partial = estimand in EQUALISING and "msm" in (used, other)
+        quantity = "reduction_from_rates" if partial else "reduction"
+        one, two = (self.effect(group, estimand, quantity, name) for name in (used, other))
+        return one["estimate"] * two["estimate"] < 0 and (clear(one) or clear(two))
+
+    def stand_ins(self) -> list[str]:
+        """Sentences for the estimands that the headline estimator has no formula for."""
+        group = self.words.compared[0]
+        return [
+            f"The {estimand} is from the {ESTIMATORS[self.estimator(group, estimand)]} estimator."
+            for estimand in self.estimands
+            if self.estimator(group, estimand) != self.estimators[0]
+        ]

@@ -1,0 +1,229 @@
+"""The decomposition's share of the paper, and the names that its templates can print."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gapcast.report import text
+from gapcast.report.decomposition import (
+    diagnostics,
+    diagrams,
+    effect_figures,
+    effect_tables,
+    regime,
+    sample,
+    sensitivity,
+)
+from gapcast.report.decomposition.findings import Findings, clear
+from gapcast.report.decomposition.words import EQUALISING, ESTIMATORS, INDIVIDUALISED, Row, Words
+from gapcast.report.model import Part
+from gapcast.report.results import Results
+
+_QUANTITIES = (
+    *("remaining", "reduction", "percent_reduction", "mean_comparison", "mean_reference"),
+    *("reduction_from_rates", "reduction_from_selection"),
+)
+
+
+def part(results: Results) -> Part:
+    words = Words(results)
+    findings = Findings(words)
+    choice, recommended = diagrams.choice_diagram(words)
+    pieces = [
+        sample.describe(words),
+        regime.describe(words),
+        diagnostics.describe(findings),
+        sensitivity.describe(findings),
+    ]
+    values = {
+        "study": _study(words),
+        "method": _method(findings),
+        "recommended": recommended,
+        "comparisons": [_comparison(findings, group, recommended) for group in words.compared],
+        "effects": {group: _effects(findings, group) for group in words.compared},
+    }
+    tables = [
+        effect_tables.decomposition(findings, individualised=False),
+        effect_tables.decomposition(findings, individualised=True),
+        effect_tables.estimators(findings),
+        effect_tables.rates_and_selection(findings),
+        effect_tables.contrasts(findings, recommended),
+    ]
+    figures = [diagrams.causal_diagram(words), choice]
+    for group in words.compared:
+        if findings.estimable(group):
+            figures += [effect_figures.forest(findings, group)]
+            figures += [effect_figures.trade_off(findings, group)]
+    for piece in pieces:
+        values |= piece.values
+        tables += piece.tables
+        figures += piece.figures
+    return Part(
+        title=f"Closing the gap in {words.outcome}: the role of {words.all_mediators}",
+        summary="findings",
+        sections=("sample", "methods", "rules", "results", "sensitivity", "conclusion"),
+        appendix=("details", "diagnostics", "confounding"),
+        values=values,
+        tables=tables,
+        figures=figures,
+    )
+
+
+def _study(words: Words) -> dict[str, Any]:
+    settings, level = words.settings, words.results.level
+    return {
+        "outcome": words.outcome,
+        "mean": words.mean,
+        "better": settings.outcome.better,
+        "binary": words.binary,
+        "reference": words.members(words.reference),
+        "compared": text.listing(map(words.members, words.compared)),
+        "baseline": words.labels(settings.baseline),
+        "at": [f"{words.label(name)} at {level(name, x)}" for name, x in settings.at.items()],
+        "at_all": len(settings.at) == len(settings.baseline),
+        "mediators": words.all_mediators,
+        "rules": words.rules,
+        "stages": [
+            {"mediator": words.label(stage.mediator), "tailoring": words.labels(stage.tailoring)}
+            for stage in settings.stages
+        ],
+    }
+
+
+def _method(findings: Findings) -> dict[str, Any]:
+    words, settings = findings.words, findings.words.settings
+    resampling, survey = words.resampling, words.results.settings["survey"]
+    freedom, weights = float(resampling["degrees_of_freedom"]), settings.propensity_weights
+    return {
+        "headline": settings.estimators[0],
+        "estimators": [ESTIMATORS[name] for name in settings.estimators],
+        "has_msm": "msm" in settings.estimators,
+        "uses_plain_weights": settings.estimators != ("doubly_robust",),
+        "learner": settings.learner,
+        "truncate": [f"{100 * x:g}%" for x in weights.truncate or ()],
+        "stabilize": weights.stabilize and "msm" in settings.estimators,
+        "resampling": resampling["kind"],
+        **{key: int(resampling[key]) for key in ("replicates", "failed", "imputations")},
+        "lone_strata": int(resampling["lone_strata"]),
+        "degrees_of_freedom": None if freedom == float("inf") else round(freedom),
+        **{
+            key: survey[key] and words.label(survey[key]) for key in ("weight", "cluster", "strata")
+        },
+        "replicate_weights": survey["replicate_weights"],
+        "complete_cases": bool(findings.complete),
+    }
+
+
+def _estimate(words: Words, row: Row, *, percent: bool = False) -> dict[str, Any]:
+    numbers = {key: row[key] for key in ("estimate", "se", "ci_low", "ci_high", "p_value")}
+    if text.absent(row["estimate"]):
+        value, interval = "not estimable", text.ABSENT
+    elif percent:
+        value = f"{text.number(row['estimate'], 1)}%"
+        interval = text.interval(row["ci_low"], row["ci_high"], 1)
+    else:
+        value, interval = words.amount(row["estimate"]), words.interval(row)
+    printed = value if interval == text.ABSENT else f"{value} (95% CI {interval})"
+    return numbers | {"significant": clear(row), "interval": interval, "text": printed}
+
+
+def _effects(findings: Findings, group: str) -> dict[str, Any]:
+    words = findings.words
+    named: dict[str, Any] = {"initial": _estimate(words, findings.initial(group))}
+    for estimand in findings.estimands:
+        named[estimand] = {
+            quantity: _estimate(
+                words, findings.effect(group, estimand, quantity), percent="percent" in quantity
+            )
+            for quantity in _QUANTITIES[: None if estimand in EQUALISING else -2]
+        }
+        named[estimand]["verdict"] = findings.verdict(group, estimand)
+        named[estimand]["sentence"] = findings.sentence(group, estimand)
+    return named
+
+
+def _passage(findings: Findings, group: str, estimands: Sequence[str], means: bool = False) -> str:
+    """Findings, followed by whatever undermines them."""
+    sentences = []
+    for estimand in estimands:
+        sentences.append(findings.sentence(group, estimand))
+        sentences += [findings.side_effect(group, estimand)] * means
+    return " ".join(filter(None, [*sentences, *findings.cautions(group, estimands)]))
+
+
+def _comparison(findings: Findings, group: str, recommended: str | None) -> dict[str, Any]:
+    words, estimable = findings.words, findings.estimable(group)
+
+    def having(*verdicts: str) -> list[str]:
+        return [name for name in findings.estimands if findings.verdict(group, name) in verdicts]
+
+    def gap(estimand: str) -> float:
+        return float(abs(findings.effect(group, estimand, "remaining")["estimate"]))
+
+    def codes(estimands: Sequence[str]) -> list[str]:
+        return [words.code(estimand) for estimand in estimands]
+
+    fixed = [name for name in findings.estimands if name.startswith("CDE")]
+    ranked = sorted((name for name in fixed if name in estimable), key=gap)
+    # Of eight patterns the text gives the extremes, and the table the rest.
+    told = fixed if len(fixed) <= 4 else list(dict.fromkeys([*ranked[:1], *ranked[-1:], fixed[-1]]))
+    narrowing = having("narrows")
+    best = sorted(narrowing, key=gap)[:1]
+    chosen = [recommended] if recommended else []
+    if recommended == "CDE":
+        chosen = list(
+            dict.fromkeys([fixed[-1], *(name for name in ranked[:1] if name in narrowing)])
+        )
+    initial = findings.initial(group)
+    return {
+        "group": group,
+        "members": words.members(group),
+        "pair": words.pair(group),
+        "disparity": findings.disparity(group),
+        "has_gap": clear(initial),
+        "thin": words.note(initial["note"]) if initial["status"] == "thin" else "",
+        "tally": _tally(findings, group),
+        "best": _passage(findings, group, [n for n in best if n not in chosen], means=True),
+        "recommended": _passage(findings, group, chosen, means=True),
+        "standard": _passage(findings, group, [*told, "IME"]),
+        "individualised": _passage(findings, group, INDIVIDUALISED),
+        "split": _split(findings, group),
+        "narrowing": codes(narrowing),
+        "gain_for_both": codes([n for n in narrowing if findings.improvement(group, n) > 0]),
+        "levelling_down": codes([n for n in narrowing if findings.improvement(group, n) < 0]),
+        "gain_with_wider_gap": codes(
+            [name for name in having("widens") if findings.improvement(group, name) > 0]
+        ),
+        "forest": words.numbered("forest", group) if estimable else None,
+        "trade_off": words.numbered("trade-off", group) if estimable else None,
+    }
+
+
+def _tally(findings: Findings, group: str) -> str:
+    verdicts = [findings.verdict(group, estimand) for estimand in findings.estimands]
+    phrases = {
+        "narrows": "would narrow the gap",
+        "reverses": "would reverse the gap",
+        "widens": "would widen the gap",
+        "shifts": "would move the groups relative to each other",
+        "unclear": "would have no clear effect",
+        "not_estimable": "cannot be estimated from these data",
+    }
+    counted = [
+        f"{text.numeral(count) if count < len(verdicts) else 'all'} {phrase}"
+        for verdict, phrase in phrases.items()
+        if (count := verdicts.count(verdict))  # type: ignore[arg-type]
+    ]
+    if "narrows" not in verdicts and clear(findings.initial(group)) and len(counted) > 1:
+        counted.insert(0, "none would clearly narrow the gap")
+    first, *rest = counted
+    rest = [phrase.replace("the gap", "it") if "the gap" in first else phrase for phrase in rest]
+    return f"Of the {text.plural(len(verdicts), 'intervention')}, {text.listing([first, *rest])}."
+
+
+def _split(findings: Findings, group: str) -> dict[str, str] | None:
+    rates, selection = (
+        findings.effect(group, "IME", f"reduction_from_{part}") for part in ("rates", "selection")
+    )
+    if text.absent(rates["estimate"]) or text.absent(selection["estimate"]):
+        return None
+    return {"rates": findings.change(group, rates), "selection": findings.change(group, selection)}

@@ -1,0 +1,263 @@
+"""The rules in the paper: what they say, whom they recommend, what they gain."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from gapcast.report import disclosure, style, text
+from gapcast.report.decomposition import diagrams
+from gapcast.report.decomposition.findings import clear
+from gapcast.report.decomposition.rules import Rules
+from gapcast.report.decomposition.words import METHODS, Words
+from gapcast.report.model import Figure, Part, Table
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+# Below this share of stable recommendations, the rule is not to be taken literally.
+_UNSTABLE = 0.5
+_RIVALS = {
+    "observed": "what people did",
+    "everyone": "giving to everyone",
+    "no_one": "giving to no one",
+}
+
+
+def describe(words: Words) -> Part:
+    rules, audit = Rules(words), words.table("rule_audit")
+    chosen, own = rules.methods[rules.chosen], audit[audit["method"] == rules.chosen]
+    value = words.table("rule_value").rename(columns={"gain": "estimate"})
+    stability = words.table("rule_stability")
+    pages = diagrams.paginate(
+        [(_stage(words, t), rules.tree(rule)) for t, rule in enumerate(chosen)]
+    )
+    trees = [
+        Figure(
+            "rules" + f"-{k + 1}" * bool(k),
+            f"The {words.rules} for who receives {words.all_mediators}"
+            + (", continued." if k else "."),
+            alt="Decision trees. " + " ".join(map(rules.sentence, chosen)),
+            draw=partial(diagrams.draw_trees, page),
+            height=height,
+            source="decomposition/rules.json",
+            note=f"Percentages are of all {words.people}."
+            * any(rule["kind"] == "tree" for rule in chosen),
+        )
+        for k, (page, height) in enumerate(pages)
+    ]
+    values = {
+        "method": rules.chosen,
+        "method_name": METHODS[rules.chosen],
+        "other_methods": [METHODS[name] for name in rules.methods if name != rules.chosen],
+        "relearned": words.settings.regime.relearn,
+        "figures": [figure.name for figure in trees],
+        "stages": [
+            {
+                "mediator": words.label(rule["mediator"]),
+                "given": rule["kind"] == "given",
+                "text": rules.sentence(rule),
+                "recommended": _shares(words, own, rule["mediator"], "recommended"),
+                "complying": _shares(words, own, rule["mediator"], "complying"),
+            }
+            for rule in chosen
+        ],
+        "stability": [
+            f"{words.share(share)} of {words.people} for {words.label(mediator)}"
+            for mediator, share in _stable(stability).items()
+        ],
+        "unstable": [
+            words.label(m) for m, share in _stable(stability).items() if share < _UNSTABLE
+        ],
+        **_gains(words, value),
+    }
+    figures = [
+        *trees,
+        _bars(
+            words, audit, "recommended", f"The share of {words.people} recommended each mediator"
+        ),
+        _bars(words, audit, "complying", f"The share of {words.people} who did as the rule says"),
+    ]
+    tables = [_tailoring(words), _audit(words, own, stability), _value(words, value)]
+    if len(rules.methods) > 1:
+        tables.append(_all_rules(words, rules))
+    return Part(values={"rule": values}, tables=tables, figures=figures)
+
+
+def _stage(words: Words, t: int) -> str:
+    return text.capital(f"stage {t + 1}: " * (words.stages > 1) + words.mediators[t])
+
+
+def _shares(words: Words, audit: pd.DataFrame, mediator: str, column: str) -> list[str]:
+    rows = audit[audit["mediator"] == mediator].dropna(subset=column).to_dict("records")
+    return [f"{words.share(row[column])} of {words.members(row['group'])}" for row in rows]
+
+
+def _stable(stability: pd.DataFrame) -> dict[str, float]:
+    return {
+        str(mediator): float((rows["share_stable"] * rows["n"]).sum() / rows["n"].sum())
+        for mediator, rows in stability.groupby("mediator", sort=False)
+        if rows["share_stable"].notna().all()
+    }
+
+
+def _gains(words: Words, value: pd.DataFrame) -> dict[str, Any]:
+    rows = value.to_dict("records")
+    observed = [row for row in rows if row["versus"] == "observed"]
+    # Tailoring is worth something only if it beats both ways of treating everyone alike.
+    beats_uniform = {
+        group: all(r["ci_low"] > 0 for r in rows if r["group"] == group and r not in observed)
+        for group in words.groups
+    }
+
+    def phrase(row: Any) -> str:
+        who = words.members(row["group"])
+        if not clear(row):
+            return f"bring no clear gain for {who} (95% CI {words.interval(row)})"
+        sign = 1 if row["estimate"] > 0 else -1
+        verb = "raise" if (sign > 0) == (words.settings.outcome.better == "higher") else "lower"
+        return (
+            f"{verb} the {words.mean} of {who} by {words.amount(abs(row['estimate']))} "
+            f"(95% CI {words.interval(row, sign)}){'' if sign > 0 else ', which is a loss'}"
+        )
+
+    return {
+        "gains": [phrase(row) for row in observed if not text.absent(row["estimate"])],
+        "helps": [words.members(row["group"]) for row in observed if row["ci_low"] > 0],
+        "tailoring_helps": [
+            words.members(group) for group, beats in beats_uniform.items() if beats
+        ],
+    }
+
+
+def _bars(words: Words, audit: pd.DataFrame, column: str, caption: str) -> Figure:
+    labels = [style.wrap(text.capital(name), 22) for name in words.mediators]
+    row = max(0.16 * len(words.groups), max(map(style.lines, labels)) * style.LINE) + 0.14
+    chosen = audit[audit["method"] == words.settings.method]
+    described = (
+        f"{name}: {text.listing(_shares(words, chosen, mediator, column))}."
+        for name, mediator in zip(words.mediators, words.settings.mediators, strict=True)
+    )
+    return Figure(
+        column,
+        f"{caption}, by group and method.",
+        alt=f"Bar charts. {caption}. {' '.join(described)}",
+        draw=partial(_draw_bars, words, audit, column, labels),
+        height=0.85 + row * words.stages,
+        source=words.path("rule_audit"),
+    )
+
+
+def _draw_bars(
+    words: Words,
+    audit: pd.DataFrame,
+    column: str,
+    labels: list[str],
+    figure: "matplotlib.figure.Figure",
+) -> None:
+    methods, thickness = list(audit["method"].unique()), 0.8 / len(words.groups)
+    panels = figure.subplots(1, len(methods), squeeze=False)[0]
+    for axes, method in zip(panels, methods, strict=True):
+        for k, group in enumerate(words.groups):
+            shares = audit.loc[(audit["method"] == method) & (audit["group"] == group), column]
+            heights = [t - 0.4 + (k + 0.5) * thickness for t in range(words.stages)]
+            axes.barh(
+                heights,
+                shares.fillna(0),
+                thickness * 0.92,
+                color=style.COLOURS[k],
+                hatch=style.HATCHES[k],
+                edgecolor="white",
+                linewidth=0,
+                label=text.capital(words.group(group)),
+            )
+            for y, share in zip(heights, shares, strict=True):
+                end = 0 if text.absent(share) else share
+                axes.text(end + 0.02, y, _share(words, share), va="center", fontsize=7)
+        used = " (used)" * (method == words.settings.method and len(methods) > 1)
+        axes.set_title(text.capital(METHODS[method]) + used, loc="left", fontsize=8)
+        axes.set(xlim=(0, 1.3), ylim=(words.stages - 0.5, -0.5), xticks=[], yticks=[])
+        axes.spines["bottom"].set_visible(False)
+    panels[0].set_yticks(range(words.stages), labels)
+    style.legend(figure, panels[0])
+
+
+def _share(words: Words, share: float) -> str:
+    return disclosure.HIDDEN if text.absent(share) else words.share(share)
+
+
+def _tailoring(words: Words) -> Table:
+    rows = [
+        [_stage(words, t), text.capital(words.labels(stage.tailoring)) or "None"]
+        for t, stage in enumerate(words.settings.stages)
+    ]
+    cells = pd.DataFrame(rows, columns=["Mediator", "Tailoring variables"])
+    return Table("tailoring", "What may decide who receives each mediator.", cells, text_columns=2)
+
+
+def _audit(words: Words, audit: pd.DataFrame, stability: pd.DataFrame) -> Table:
+    columns = {
+        "recommended": "Recommended",
+        "taking": "Received",
+        "recommended_not_taking": "Recommended, not received",
+        "taking_not_recommended": "Received, not recommended",
+    }
+    stable = {(r["mediator"], r["group"]): r["share_stable"] for r in stability.to_dict("records")}
+
+    def rows() -> Iterable[list[str]]:
+        for t, mediator in enumerate(words.settings.mediators):
+            yield [_stage(words, t), *[""] * (len(columns) + 1)]
+            for row in audit[audit["mediator"] == mediator].to_dict("records"):
+                key = (mediator, row["group"])
+                yield [
+                    text.capital(words.group(row["group"])),
+                    *(_share(words, row[name]) for name in columns),
+                    _share(words, stable[key]) if key in stable else text.ABSENT,
+                ]
+
+    return Table(
+        "rule-audit",
+        f"The {words.rules} against what {words.people} received, by group.",
+        pd.DataFrame(rows(), columns=["Group", *columns.values(), "Stable"]),
+        words.path("rule_audit"),
+        "A recommendation is stable if at least 90% of the rules relearned in resamples repeat it. "
+        "A rule that was given or held fixed has no such figure.",
+    )
+
+
+def _value(words: Words, value: pd.DataFrame) -> Table:
+    gains = {
+        (row["group"], row["versus"]): f"{words.number(row['estimate'])} ({words.interval(row)})"
+        for row in value.to_dict("records")
+    }
+    rows = [
+        [text.capital(words.group(group)), *(gains[group, rival] for rival in _RIVALS)]
+        for group in words.groups
+    ]
+    return Table(
+        "rule-value",
+        f"The gain from following the {words.rules}{words.in_unit}.",
+        pd.DataFrame(rows, columns=["Group", *(f"Over {name}" for name in _RIVALS.values())]),
+        words.path("rule_value"),
+        "A positive gain is a better outcome; 95% confidence intervals are in parentheses. Each "
+        "person is scored under rules learned without them.",
+    )
+
+
+def _all_rules(words: Words, rules: Rules) -> Table:
+    rows = []
+    for t in range(words.stages):
+        rows.append([_stage(words, t), ""])
+        stage = {METHODS[name]: saved[t] for name, saved in rules.methods.items()}
+        if words.settings.stages[t].rule:
+            stage = {METHODS["given"]: rules.methods[rules.chosen][t]}
+        rows += [[text.capital(name), rules.sentence(rule)] for name, rule in stage.items()]
+    return Table(
+        "all-rules",
+        "The rules that each method learns.",
+        pd.DataFrame(rows, columns=["Method", "Rule"]),
+        "decomposition/rules.json",
+        "In a formula, a statement in brackets counts as 1 if true and 0 if false.",
+        text_columns=2,
+    )

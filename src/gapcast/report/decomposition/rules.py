@@ -1,0 +1,115 @@
+"""Saved rules as sentences, and as trees of questions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from gapcast.report import text
+from gapcast.report.decomposition.diagrams import Node
+from gapcast.report.decomposition.words import Row, Words
+
+# A tree with more leaves is drawn to this depth only.
+_MOST_LEAVES, _DEPTH = 10, 3
+
+
+@dataclass(frozen=True)
+class _Region:
+    """What a path through a tree says about one variable."""
+
+    above: float | None = None
+    at_most: float | None = None
+    levels: tuple[str, ...] | None = None
+
+    def split(self, node: Row, side: str) -> "_Region":
+        if "threshold" not in node:
+            levels = node[f"{side}_levels"]
+            return _Region(levels=tuple(x for x in levels if x in (self.levels or levels)))
+        if side == "left":
+            return _Region(self.above, node["threshold"])
+        return _Region(node["threshold"], self.at_most)
+
+
+def _exact(threshold: float) -> str:
+    """A rule must work as printed, so no digit of a threshold is dropped."""
+    return f"{threshold:z,}".removesuffix(".0").replace("-", "−")
+
+
+def _paths(node: Row, regions: dict[str, _Region]) -> Iterator[tuple[dict[str, _Region], Row]]:
+    if "recommend" in node:
+        yield regions, node
+        return
+    for side in ("left", "right"):
+        narrowed = regions.get(node["variable"], _Region()).split(node, side)
+        yield from _paths(node[side], regions | {node["variable"]: narrowed})
+
+
+class Rules:
+    def __init__(self, words: Words) -> None:
+        self.words = words
+        saved = words.results.json("decomposition/rules.json")
+        self.chosen: str = saved["chosen"]
+        self.methods: dict[str, list[Any]] = saved["methods"]
+        kinds = words.results.table("data/descriptives.csv")
+        self._binary = set(kinds.loc[kinds["kind"] == "binary", "variable"])
+
+    def sentence(self, rule: Row) -> str:
+        mediator, people = self.words.label(rule["mediator"]), self.words.people
+        if rule["kind"] != "tree":
+            return f"Give {mediator} if {self._formula(rule)}."
+        paths = list(_paths(rule["tree"], {}))
+        give, withhold = ([path for path, leaf in paths if leaf["recommend"] == r] for r in (1, 0))
+        if not withhold or not give:
+            return f"Give {mediator} to all {people}." if give else f"Give {mediator} to no one."
+        # Whichever takes fewer words says the same.
+        shorter = min(give, withhold, key=lambda side: sum(map(len, side)))
+        cases = "; or if ".join(
+            " and ".join(self._condition(name, region) for name, region in path.items())
+            for path in shorter
+        )
+        return f"Give {mediator} {'only' if shorter is give else 'except'} if {cases}."
+
+    def tree(self, rule: Row) -> Node:
+        if rule["kind"] != "tree":
+            return Node(f"{self._formula(rule)}?", (Node("Give", strong=True), Node("Withhold")))
+        leaves = len(list(_paths(rule["tree"], {})))
+        return self._node(rule["tree"], _DEPTH if leaves > _MOST_LEAVES else leaves)
+
+    def _node(self, node: Row, depth: int) -> Node:
+        if "recommend" in node:
+            share = "" if node["share"] is None else f"\n{self.words.share(node['share'])}"
+            advice = "Give" if node["recommend"] else "Withhold"
+            return Node(advice + share, strong=bool(node["recommend"]))
+        if depth == 0:
+            return Node("Further splits")
+        sides = ("right", "left") if "threshold" in node else ("left", "right")
+        question = self._condition(node["variable"], _Region().split(node, sides[0]))
+        yes, no = (self._node(node[side], depth - 1) for side in sides)
+        return Node(f"{text.capital(question)}?", (yes, no))
+
+    def _level(self, variable: str, level: str) -> str:
+        return f"“{self.words.results.level(variable, level)}”"
+
+    def _condition(self, variable: str, region: _Region) -> str:
+        name = self.words.label(variable)
+        if region.levels is not None:
+            levels = (self._level(variable, level) for level in region.levels)
+            return f"{name} is {text.listing(levels, 'or')}"
+        if variable in self.words.settings.mediators:
+            return f"{name} was {'not ' if region.above is None else ''}received"
+        if variable in self._binary:
+            return f"{name} is “{'no' if region.above is None else 'yes'}”"
+        bounds = (("above", region.above), ("at most", region.at_most))
+        limits = (f"{word} {_exact(bound)}" for word, bound in bounds if bound is not None)
+        return f"{name} is {' but '.join(limits)}"
+
+    def _formula(self, rule: Row) -> str:
+        if rule["kind"] == "given":
+            return str(rule["expression"])
+        formula = text.significant(rule["intercept"], 4)
+        for term in rule["terms"]:
+            name = self.words.label(term["variable"])
+            if term["level"] is not None:
+                name = f"[{name} is {self._level(term['variable'], term['level'])}]"
+            size = text.significant(abs(term["coefficient"]), 4)
+            formula += f" {'−' if term['coefficient'] < 0 else '+'}\xa0{size}\xa0×\xa0{name}"
+        return f"{formula} is above zero"

@@ -1,0 +1,160 @@
+"""Who was analysed: the sample flow, the descriptives and the missing values."""
+
+from typing import Any
+
+import pandas as pd
+
+from gapcast.errors import StudyError
+from gapcast.report import disclosure, text
+from gapcast.report.decomposition.words import Row, Words
+from gapcast.report.model import Part, Table
+
+FLOW, DESCRIPTIVES, MISSINGNESS = (f"data/{n}.csv" for n in ("flow", "descriptives", "missingness"))
+# With more rows, the confounders go to the appendix.
+_SHORT_TABLE = 18
+
+
+def describe(words: Words) -> Part:
+    flow = words.results.table(FLOW)
+    sizes = {group: flow[f"remaining_{group}"].iloc[-1] for group in words.groups}
+    if words.results.disclosure and any(map(pd.isna, sizes.values())):
+        raise StudyError(
+            f"disclosure.min_cell is {words.results.disclosure.min_cell}, and a group has fewer "
+            "people than that, so none of its results may be shown; leave it out of "
+            "decomposition.group, or merge it with another."
+        )
+    gaps = words.results.table(MISSINGNESS).fillna({"variable": "", "group": ""})
+    overall = gaps[(gaps["group"] == "") & (gaps["n"] != 0)]
+    variables = overall[overall["variable"] != ""]
+    worst = variables.dropna(subset="share").nlargest(1, "share").to_dict("records")
+    count = words.results.count
+    descriptives = _descriptives(words)
+    values = {
+        "size": count(flow["remaining"].iloc[-1]),
+        "rows": count(flow["remaining"].iloc[0]),
+        "restricted": bool(flow["remaining"].iloc[0] != flow["remaining"].iloc[-1]),
+        "groups": [f"{count(size)} {words.members(group)}" for group, size in sizes.items()],
+        "sizes": {group: count(size) for group, size in sizes.items()},
+        "rates": _rates(words),
+        "in_two_tables": len(descriptives) > 1,
+        "dropped_incomplete": words.results.data.missing == "drop",
+        "imputed": [words.label(name) for name in variables["variable"]],
+        "incomplete": next(
+            (words.share(x) for x in overall.loc[overall["variable"] == "", "share"].dropna()), None
+        ),
+        "most_missing": next(
+            ({"name": words.label(r["variable"]), "share": words.share(r["share"])} for r in worst),
+            None,
+        ),
+    }
+    tables = [_flow(words, flow), *descriptives]
+    if len(variables):
+        tables.append(_missingness(words, gaps, [*variables["variable"], ""]))
+    return Part(values={"sample": values}, tables=tables)
+
+
+def _headers(words: Words) -> list[str]:
+    return [text.capital(words.group(group)) for group in words.groups]
+
+
+def counted(words: Words, row: Row) -> str:
+    if text.absent(row["n"]):
+        return disclosure.HIDDEN
+    return f"{words.results.count(row['n'])} ({words.share(row['share'])})"
+
+
+def _flow(words: Words, flow: pd.DataFrame) -> Table:
+    count, rows = words.results.count, []
+    for step in flow.to_dict("records"):
+        groups = [step[f"remaining_{group}"] for group in words.groups]
+        # Groups are not counted while the rows are still those of a long file.
+        unknown = not text.absent(step["remaining"]) and all(map(text.absent, groups))
+        by_group = [text.ABSENT if unknown else count(size) for size in groups]
+        rows.append([step["step"], count(step["remaining"]), *by_group])
+    return Table(
+        "flow",
+        f"The sample: {words.people} remaining after each step.",
+        pd.DataFrame(rows, columns=["Step", "All", *_headers(words)]),
+        FLOW,
+    )
+
+
+def _rates(words: Words) -> list[dict[str, Any]]:
+    table = words.results.table(DESCRIPTIVES).dropna(subset=["group", "mean"])
+    return [
+        {
+            "mediator": words.label(mediator),
+            "shares": [
+                f"{words.share(row['mean'])} of {words.members(row['group'])}"
+                for row in table[table["variable"] == mediator].to_dict("records")
+            ],
+        }
+        for mediator in words.settings.mediators
+    ]
+
+
+def _descriptives(words: Words) -> list[Table]:
+    table = words.results.table(DESCRIPTIVES).dropna(subset="group").fillna({"level": ""})
+    rows: dict[str, list[list[str]]] = {}
+    for (variable, level), cells in table.groupby(["variable", "level"], sort=False):
+        name = text.capital(words.label(str(variable)))
+        name += f": {words.results.level(str(variable), level)}" if level else ""
+        rows.setdefault(str(variable), []).append([name, *_summaries(words, cells)])
+
+    settings, blank = words.settings, [""] * len(words.groups)
+    main = {
+        "Outcome": [settings.outcome.column],
+        "Mediators" if words.stages > 1 else "Mediator": list(settings.mediators),
+        "Baseline covariates": list(settings.baseline),
+    }
+    confounders = {
+        "Confounders" + f" new at stage {t}" * (words.stages > 1): list(stage.confounders)
+        for t, stage in enumerate(settings.stages, 1)
+    }
+    weighted = " Sampling weights are applied." * bool(words.results.settings["survey"]["weight"])
+
+    def tabulate(name: str, caption: str, sections: dict[str, list[str]]) -> Table:
+        body = []
+        for heading, names in sections.items():
+            body += [[heading, *blank]] * bool(names) + [row for n in names for row in rows[n]]
+        note = "Means with standard deviations, or percentages, of the observed values." + weighted
+        cells = pd.DataFrame(body, columns=["Variable", *_headers(words)])
+        return Table(name, caption, cells, DESCRIPTIVES, note)
+
+    caption = f"The {words.people}, by group."
+    if sum(map(len, rows.values())) <= _SHORT_TABLE or not any(confounders.values()):
+        return [tabulate("descriptives", caption, main | confounders)]
+    return [
+        tabulate("descriptives", caption, main),
+        tabulate("confounders", "The confounders, by group.", confounders),
+    ]
+
+
+def _summaries(words: Words, cells: pd.DataFrame) -> list[str]:
+    digits = text.digits_for(cells["sd"].astype(float) / 5)
+    summaries = []
+    for row in cells.set_index("group").loc[words.groups].to_dict("records"):
+        if text.absent(row["n"]):
+            summaries.append(disclosure.HIDDEN)
+        elif row["kind"] == "numeric":
+            mean, sd = (text.number(row[name], digits) for name in ("mean", "sd"))
+            summaries.append(f"{mean} ({sd})")
+        else:
+            summaries.append(words.share(row["mean"]))
+    return summaries
+
+
+def _missingness(words: Words, gaps: pd.DataFrame, variables: list[str]) -> Table:
+    cells = {(row["variable"], row["group"]): row for row in gaps.to_dict("records")}
+    rows = [
+        [text.capital(words.label(name)) or "Any variable"]
+        + [counted(words, cells[name, group]) for group in words.groups]
+        for name in variables
+    ]
+    return Table(
+        "missingness",
+        "Missing values, by variable and group.",
+        pd.DataFrame(rows, columns=["Variable", *_headers(words)]),
+        MISSINGNESS,
+        "Unweighted. Every value counted here was imputed; other variables are complete.",
+    )

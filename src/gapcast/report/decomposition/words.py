@@ -1,0 +1,185 @@
+"""The study's own words for its groups, interventions and amounts."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from gapcast.decomposition.settings import Decomposition
+from gapcast.report import text
+from gapcast.report.results import Results
+
+Row = Mapping[Any, Any]
+
+EQUALISING = ("IME", "IIE", "ICE")
+INDIVIDUALISED = ("ICDE", "IIE", "ICE")
+ESTIMATORS = {
+    "doubly_robust": "doubly robust",
+    "weighting": "weighting",
+    "msm": "marginal structural model",
+}
+METHODS = {
+    "doubly_robust_tree": "doubly robust tree",
+    "weighted_tree": "weighted tree",
+    "q_learning": "Q-learning",
+    "given": "given rule",
+}
+_NOUNS = {"men", "women", "boys", "girls", "males", "females", "adults", "children", "others"}
+# Beyond this many characters, a list of mediators would swamp the sentence that it is in.
+_LONGEST_LIST = 70
+
+
+class Words:
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.settings = Decomposition.model_validate(results.settings["decomposition"])
+        self.people, self.label = results.report.people, results.label
+        self.resampling = dict(self.table("resamples").to_numpy())
+        self.binary = self.resampling["binary_outcome"] == "1"
+        self.groups: list[str] = list(self.table("rule_audit")["group"].unique())
+        self.reference, *self.compared = self.groups
+        self.stages = len(self.settings.stages)
+        self.mediators = [self.label(name) for name in self.settings.mediators]
+        self.outcome = self.label(self.settings.outcome.column)
+        self.mean = f"rate of {self.outcome}" if self.binary else f"mean {self.outcome}"
+        self.unit = "percentage points" if self.binary else results.report.unit
+        self.scale = 100 if self.binary else 1
+        effects = self.table("effects")
+        self.digits = text.digits_for(effects.query("quantity == 'remaining'")["se"] * self.scale)
+
+    def table(self, name: str) -> Any:
+        return self.results.table(self.path(name))
+
+    @staticmethod
+    def path(name: str) -> str:
+        return f"decomposition/{name}.csv"
+
+    def numbered(self, name: str, group: str) -> str:
+        """The name of a figure that each comparison group has one of."""
+        position = self.compared.index(group)
+        return f"{name}-{position + 1}" if position else name
+
+    def group(self, level: str) -> str:
+        """A group in a heading or a legend."""
+        name = self.results.level(self.settings.group.column, level)
+        if re.fullmatch(r"[-\d.]+|yes|no|true|false", name, re.IGNORECASE):
+            return f"{self.label(self.settings.group.column)} = {name}"
+        return name
+
+    def members(self, level: str) -> str:
+        """A group in a sentence: `Black students`."""
+        name = self.group(level)
+        if " = " in name:
+            return f"{self.people} with {name}"
+        return name if {*name.lower().split()} & {*_NOUNS, self.people} else f"{name} {self.people}"
+
+    def pair(self, level: str) -> str:
+        return f"{self.members(level)} and {self.members(self.reference)}"
+
+    def labels(self, names: Iterable[str]) -> str:
+        return text.listing(map(self.label, names))
+
+    @property
+    def all_mediators(self) -> str:
+        names = text.listing(self.mediators)
+        short = len(names) <= _LONGEST_LIST or self.stages == 1
+        return names if short else f"the {text.plural(self.stages, 'mediator')}"
+
+    @property
+    def rules(self) -> str:
+        return "rule" if self.stages == 1 else "rules"
+
+    @property
+    def in_unit(self) -> str:
+        return f", in {self.unit}" if self.unit else ""
+
+    def number(self, value: float) -> str:
+        return text.number(value * self.scale, self.digits)
+
+    def amount(self, value: float) -> str:
+        return f"{self.number(value)} {self.unit or ''}".strip()
+
+    def interval(self, row: Row, sign: float = 1) -> str:
+        low, high = sorted(sign * self.scale * row[end] for end in ("ci_low", "ci_high"))
+        return text.interval(low, high, self.digits)
+
+    def with_error(self, row: Row) -> str:
+        if text.absent(row["estimate"]):
+            return text.ABSENT
+        stars = text.stars(row["p_value"])
+        return f"{self.number(row['estimate'])}{stars} ({self.number(row['se'])})"
+
+    def share(self, share: float) -> str:
+        return text.percent(share, 0 if self.results.disclosure else 1)
+
+    def _given(self, estimand: str) -> tuple[str, str]:
+        """The mediators that a CDE gives, and those that it withholds."""
+        stages = list(enumerate(estimand[4:-1].split(",")))
+        given, withheld = ([t for t, value in stages if value == side] for side in "10")
+        if self.all_mediators == text.listing(self.mediators):
+            names = self.mediators
+        else:
+            names = [f"mediator {t + 1}" for t, _ in stages]
+        return text.listing(names[t] for t in given), text.listing(
+            (names[t] for t in withheld), "or"
+        )
+
+    def title(self, estimand: str) -> str:
+        """An intervention in a table or a figure."""
+        if estimand == "observed":
+            return "No intervention"
+        if not estimand.startswith("CDE"):
+            names = {
+                "IME": "equal rates",
+                "ICDE": f"all follow the {self.rules}",
+                "IIE": "equal compliance",
+                "ICE": f"equal rates for similar {self.people}",
+            }
+            return f"{estimand}: {names[estimand]}"
+        given, withheld = self._given(estimand)
+        everything, nothing = {1: ("everyone", "no one"), 2: ("both", "neither")}.get(
+            self.stages, ("all", "none")
+        )
+        name = f"{given} only" if given and withheld else everything if given else nothing
+        return f"{self.code(estimand)}: {name}"
+
+    def code(self, estimand: str) -> str:
+        return f"CDE({estimand[4]},…,{estimand[4]})" if len(estimand) > 14 else estimand
+
+    def action(self, estimand: str, group: str) -> str:
+        """An intervention as the subject of a sentence."""
+        own, reference = self.members(group), self.members(self.reference)
+        if estimand.startswith("CDE"):
+            given, withheld = self._given(estimand)
+            if given and withheld:
+                phrase = f"giving everyone {given} but not {withheld}"
+            elif given:
+                phrase = f"giving everyone {self.all_mediators}"
+            else:
+                phrase = f"withholding {self.all_mediators} from everyone"
+        else:
+            phrase = {
+                "IME": f"giving {own} {self.all_mediators} as often as {reference}",
+                "ICDE": f"having everyone follow the {self.rules}",
+                "IIE": f"having {own} follow the {self.rules} as often as {reference}",
+                "ICE": f"matching the rates of {own} to those of similar {reference}",
+            }[estimand]
+        return f"{phrase} [{self.code(estimand)}]" if "(" in estimand else f"{phrase} ({estimand})"
+
+    def note(self, note: str) -> str:
+        """A note from a result table, with labels in place of its levels and column names."""
+        levels, columns = (
+            "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+            for names in (self.groups, self.settings.columns)
+        )
+        pattern = (
+            rf"(?P<word>[Gg]roup) (?P<level>{levels})(?=[ ,])"
+            rf"|(?<= )(?P<column>{columns})(?= = | almost | that the |, so their )"
+        )
+
+        def relabel(match: re.Match[str]) -> str:
+            if match["column"]:
+                return self.label(match["column"])
+            article = "The" if match["word"] == "Group" else "the"
+            return f"{article} group of {self.members(match['level'])}"
+
+        return re.sub(pattern, relabel, note)
