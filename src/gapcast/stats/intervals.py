@@ -8,6 +8,23 @@ from scipy.special import stdtr, stdtrit
 from gapcast.stats.resampling import Array
 
 LEVEL = 0.95
+Numbers = Array | float
+
+
+def fieller(
+    top: Numbers,
+    bottom: Numbers,
+    v_top: Numbers,
+    covariance: Numbers,
+    v_bottom: Numbers,
+    critical: float,
+) -> tuple[Array, Array]:
+    """The limits of every r for which top - r * bottom could be zero."""
+    a = np.asarray(bottom**2 - critical**2 * v_bottom)
+    b = top * bottom - critical**2 * covariance
+    root = np.sqrt(np.maximum(b**2 - a * (top**2 - critical**2 * v_top), 0))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(a <= 0, -np.inf, (b - root) / a), np.where(a <= 0, np.inf, (b + root) / a)
 
 
 @dataclass(frozen=True)
@@ -70,7 +87,6 @@ class Pooling:
         return Interval(estimate, se, estimate - margin, estimate + margin, p_value)
 
     def ratio(self, numerator: Array, denominator: Array) -> Interval:
-        """Fieller's interval: every r for which numerator - r * denominator could be zero."""
         top, bottom = self.interval(numerator), self.interval(denominator)
         if bottom.estimate == 0:
             return Interval()
@@ -78,11 +94,7 @@ class Pooling:
         se = np.sqrt(self.variance(numerator - ratio * denominator)[0]) / abs(bottom.estimate)
         (v_top, freedom), v_bottom = self.variance(numerator), bottom.se**2
         covariance = (v_top + v_bottom - self.variance(numerator - denominator)[0]) / 2
-        critical = stdtrit(freedom, (1 + LEVEL) / 2) ** 2
-        a = bottom.estimate**2 - critical * v_bottom
-        b = top.estimate * bottom.estimate - critical * covariance
-        c = top.estimate**2 - critical * v_top
-        if a <= 0 or bottom.ci_low <= 0 <= bottom.ci_high:
-            return Interval(ratio, float(se), -np.inf, np.inf, top.p_value)
-        root = np.sqrt(max(b**2 - a * c, 0))
-        return Interval(ratio, float(se), float((b - root) / a), float((b + root) / a), top.p_value)
+        # The stricter of the two tests, so that a doubtful denominator unbounds the ratio.
+        critical = stdtrit(min(freedom, self.variance(denominator)[1]), (1 + LEVEL) / 2)
+        low, high = fieller(top.estimate, bottom.estimate, v_top, covariance, v_bottom, critical)
+        return Interval(ratio, float(se), float(low), float(high), top.p_value)

@@ -28,7 +28,7 @@ def part(results: Results) -> Part:
     found, regret = results.table(PERFORMANCE), results.table(REGRET)
     default = found[found["rule"] == DEFAULT_RULE]
     headline = default[default["estimator"] == DEFAULT_ESTIMATOR]
-    # A learned rule's bias mixes the estimator's with the rule's regret; the optimal rule's does not.
+    # Only under the optimal rules is the bias the estimator's alone.
     fixed = found[(found["rule"] == "optimal") | ~found["estimand"].isin(RULE_ESTIMANDS)]
     designs = list(regret["design"].unique())
     details = [_details(design, found[found["design"] == design]) for design in designs]
