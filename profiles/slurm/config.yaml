@@ -3,6 +3,8 @@ executor: slurm
 jobs: 100
 scheduler: greedy
 latency-wait: 60
+# Most steps take seconds, and each waits for the one before to be seen finished.
+slurm-init-seconds-before-status-checks: 5
 # As in the default profile.
 rerun-triggers: [mtime]
 drop-metadata: true

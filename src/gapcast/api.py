@@ -59,6 +59,7 @@ def forecast(frame: pd.DataFrame | None, study: StudyLike) -> Tables:
 
 def check(study: StudyLike) -> Tables:
     """The sample flow of each analysis. Raises what a run would, short of fitting."""
+    from gapcast.forecasting.people import check_people
     from gapcast.pipeline.earlier import earlier_estimates
 
     loaded = load_study(study)
@@ -71,6 +72,7 @@ def check(study: StudyLike) -> Tables:
         samples["forecast"] = prepare.forecast_sample(
             loaded.folder, data, loaded.survey, loaded.forecast.columns
         )
+        check_people(samples["forecast"], loaded.forecast)
     if earlier := loaded.earlier:
         earlier_estimates(earlier, restricted=loaded.disclosure is not None)
     return {analysis: tables.flow(sample, data) for analysis, sample in samples.items()}

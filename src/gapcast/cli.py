@@ -85,16 +85,16 @@ def export(study: Path, output: Path | None) -> int:
 def recommend(study: Path, people: Path, output: Path | None) -> int:
     from gapcast.api import recommend
     from gapcast.pipeline.files import atomically
-    from gapcast.report.escaping import spreadsheet
+    from gapcast.pipeline.tables import write_table
 
     if output and output.exists():
         raise GapcastError(f"{output} exists already. Name a new file, or remove that one.")
-    table = spreadsheet(recommend(study, people))
+    table = recommend(study, people)
     if output is None:
-        table.to_csv(sys.stdout, index=False)
+        write_table(table, sys.stdout)
         return 0
     with atomically(output) as partial:
-        table.to_csv(partial, index=False)
+        write_table(table, partial)
     print(f"Wrote {output}. It is person-level: keep it out of version control.")
     return 0
 

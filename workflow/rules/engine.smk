@@ -105,7 +105,7 @@ class Brief(logging.Filter):
         if record.rule_name == "all":
             return self.say(record, f"Done. The results are in {RESULTS}/.")
         self.started += 1
-        total = max(len(workflow.dag) - 1, self.started)
+        total = sum(1 for job in workflow.dag.needrun_jobs(exclude_finished=False) if job.output)
         name = job_name(record.rule_name, record.wildcards)
         description = DESCRIPTIONS.get(record.rule_name, "")
         return self.say(record, f"[{self.started}/{total}] {name}: {description}")

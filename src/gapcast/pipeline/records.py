@@ -143,10 +143,10 @@ def _source_entries(source: Path) -> list[dict[str, str | None]]:
     """Names without their folder, which would be private and would tie results to one place."""
     inside = {f"{source.name}/{name}": path for name, path in files_in(source).items()}
     files = inside if source.is_dir() else {source.name: source}
-    return [{"file": name, "sha256": _source_checksum(path)} for name, path in files.items()]
+    return [{"file": name, "sha256": source_checksum(path)} for name, path in files.items()]
 
 
-def _source_checksum(path: Path) -> str | None:
+def source_checksum(path: Path) -> str | None:
     if not path.is_file() or path.stat().st_size < LARGE:
         return checksum(path)
     memo = Path(".snakemake", "checksums", digest(signature(path)))

@@ -60,13 +60,13 @@ def run(job: Job, work: Path, terminal: int) -> None:
         **state,
         "outputs": _outputs(job, step, made),
         "seconds": seconds,
-        "log": _scrubbed(log),
+        "log": scrubbed(log),
     }
     write_json(record, work / "record.json")
     _publish(job, record, work)
 
 
-def _scrubbed(log: str) -> str:
+def scrubbed(log: str) -> str:
     """Warnings name the files that they come from, and a folder's name is private."""
     for folder in (sys.prefix, Path.cwd(), Path.home()):
         log = log.replace(f"{folder}/", "/") if len(str(folder)) > 1 else log

@@ -1,0 +1,69 @@
+"""The small parts under the workflow: tables, fingerprints, records and logs."""
+
+import os
+
+import pandas as pd
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from gapcast.pipeline import records
+from gapcast.pipeline.files import atomically, read_json, write_json
+from gapcast.pipeline.fingerprint import dependencies
+from gapcast.pipeline.runner import scrubbed
+from gapcast.pipeline.tables import read_table, write_table
+
+
+@settings(max_examples=50, deadline=None, derandomize=True)
+@given(
+    st.lists(st.text("'=+-@ 1.,\"aé\n", min_size=1), min_size=1, max_size=4),
+    st.floats(allow_nan=False),
+)
+@example(["None", "NA", "007", "-1", "=1+1", "'=1+1"], 0.1 + 0.2)
+def test_a_table_comes_back_as_it_was_written(tmp_path_factory, groups, estimate):
+    path = tmp_path_factory.mktemp("table") / "table.csv"
+    table = pd.DataFrame({"group": groups, "estimate": estimate})
+    write_table(table, path)
+    assert read_table(path).to_dict("list") == table.to_dict("list")
+
+
+def test_a_spreadsheet_runs_nothing_in_a_table(tmp_path):
+    write_table(pd.DataFrame({"id": ["=A1", "-2", "@x"], "estimate": -1.5}), tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text() == "id,estimate\n'=A1,-1.5\n-2,-1.5\n'@x,-1.5\n"
+
+
+def test_json_is_strict(tmp_path):
+    write_json({"values": pd.Series([1.5, None]).to_numpy()}, tmp_path / "a.json")
+    assert read_json(tmp_path / "a.json") == {"values": [1.5, None]}
+
+
+def test_a_failed_write_keeps_the_old_file(tmp_path):
+    path = tmp_path / "a.txt"
+    path.write_text("old")
+    with pytest.raises(KeyboardInterrupt), atomically(path) as partial:
+        partial.write_text("ne")
+        raise KeyboardInterrupt
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_libraries_are_found_through_our_modules_and_lazy_imports(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text("def main(step):\n    from gapcast.pipeline import (\n  tables,\n)\n")
+    assert set(dependencies(script)[1]) == {"python", "pandas", "numpy", "pyarrow"}
+
+
+def test_a_remembered_checksum_is_not_fooled_by_size_and_date(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(records, "LARGE", 1)
+    data, found = tmp_path / "data.csv", []
+    for content in ("1", "2", "1"):
+        with atomically(data) as partial:
+            partial.write_text(content)
+        os.utime(data, (1e9, 1e9))
+        found.append(records.source_checksum(data))
+    assert found[0] == found[2] != found[1]
+
+
+def test_a_log_keeps_file_names_and_loses_their_folders():
+    log = "/secure/room/lib/a.py:3: 1/2 of https://example.org/a/b in '/mnt/x/data.csv'"
+    assert scrubbed(log) == "a.py:3: 1/2 of https://example.org/a/b in 'data.csv'"
