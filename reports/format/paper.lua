@@ -24,6 +24,19 @@ local function loosen(list)
   return list:walk({ Plain = function(plain) return pandoc.Para(plain.content) end })
 end
 
+local function spread_subheadings(grid)
+  for _, body in ipairs(grid.bodies) do
+    for _, row in ipairs(body.body) do
+      local filled = row.cells:filter(function(cell) return #cell.contents > 0 end)
+      if #filled == 1 and #row.cells[1].contents > 0 then
+        filled[1].col_span = #row.cells
+        row.cells = filled
+      end
+    end
+  end
+  return bare(grid)
+end
+
 local safe = {
   RawInline = function(raw) return pandoc.Str(raw.text) end,
   RawBlock = function(raw) return pandoc.Para(pandoc.Str(raw.text)) end,
@@ -31,7 +44,7 @@ local safe = {
   Code = bare,
   CodeBlock = bare,
   Header = bare,
-  Table = bare,
+  Table = spread_subheadings,
   Link = bare,
   BulletList = loosen,
   OrderedList = loosen,

@@ -126,10 +126,16 @@ def _hide_rows(table: pd.DataFrame, rules: Disclosure) -> None:
         for rows in families:
             shown = people[rows][~hidden[rows] & (people[rows] > 0)]
             if hidden[rows].sum() == 1 and len(shown):
-                hidden[shown.idxmin()] = True
+                # A cell beside another hidden one is likely to be needed twice.
+                beside = [row for row in shown.index if _hidden_around(row, families, hidden) > 1]
+                hidden[shown[beside or shown.index].idxmin()] = True
     if hidden.any():
         for name in set(table.select_dtypes("number")) - _KEYS:
             table[name] = table[name].mask(hidden)
+
+
+def _hidden_around(row: int, families: list[Any], hidden: pd.Series) -> int:
+    return sum(hidden[rows].any() for rows in families if row in rows)
 
 
 def _hide_shares(table: pd.DataFrame, rules: Disclosure) -> None:

@@ -102,7 +102,7 @@ def _filters(results: Results) -> dict[str, Any]:
         "p_value": text.p_value,
         "plural": text.plural,
         "listing": text.listing,
-        "capital": lambda phrase: type(phrase)(text.capital(phrase)),
+        "capital": text.capital,
     }
 
 

@@ -28,8 +28,6 @@ _ITEM = re.compile(
 _REFERENCE = re.compile(
     rf"{_CODE}|(?<![\\\w])@(?P<key>(?:tbl|fig|sec)-\w+(?:-\w+)*)", re.MULTILINE | re.DOTALL
 )
-# A table of more lines may break across pages.
-_UNBROKEN_ROWS = 24
 
 
 class Numbering:
@@ -111,7 +109,7 @@ class Numbering:
         self._labels[key] = label
         caption = f"::: caption\n**{label}.** {escaping.markdown(item.caption)}\n:::"
         if isinstance(item, Table):
-            long = len(item.cells) > _UNBROKEN_ROWS or item.cells.size > 8 * _UNBROKEN_ROWS
+            long = tables.is_long(item)
             content, saved = tables.markdown(item), {"CSV": "csv", "LaTeX": "tex"}
         else:
             long = False
@@ -120,9 +118,10 @@ class Numbering:
             content = f'![{escaping.markdown(item.alt)}](figures/{item.name} "{width:.2f}in")'
             saved = {"PDF": "pdf", "PNG": "png"}
         links = [f"[{word}]({kind}s/{item.name}.{suffix})" for word, suffix in saved.items()]
+        words = [escaping.markdown(item.note)]
         if item.source:
-            links.insert(0, f"[{escaping.markdown(item.source)}]({quote(item.source)})")
-        note = f"::: note\n{escaping.markdown(item.note)} Files: {', '.join(links)}.\n:::"
+            words.append(f"Source: [{escaping.markdown(item.source)}]({quote(item.source)}).")
+        note = f"::: note\n{' '.join(words)} Saved as {' and '.join(links)}.\n:::"
         opening = f":::: {{#{_anchor(key)} .{'longexhibit' if long else 'exhibit'}}}"
         return "\n\n".join(["", opening, caption, content, note, "::::", ""])
 

@@ -1,7 +1,9 @@
 """The look of every figure. Colour never carries meaning alone, so that greyscale loses nothing."""
 
+import math
 import textwrap
 import unicodedata
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -50,10 +52,19 @@ def lines(label: str) -> int:
 def legend(figure: "Figure", axes: "Axes") -> None:
     """Put the legend of one panel above all panels, in as many columns as fit."""
     handles, labels = axes.get_legend_handles_labels()
-    labels = [wrap(label, 40) for label in labels]
-    widest = max((length(line) for label in labels for line in label.split("\n")), default=1)
-    columns = max(1, min(len(labels), 100 // (widest + 8)))
+    labels, columns = _legend_layout(labels)
     figure.legend(handles, labels, loc="outside upper center", ncols=columns)
+
+
+def legend_height(labels: Iterable[str]) -> float:
+    wrapped, columns = _legend_layout(labels)
+    return 0.1 + math.ceil(sum(map(lines, wrapped)) / columns) * (LINE + 0.03)
+
+
+def _legend_layout(labels: Iterable[str]) -> tuple[list[str], int]:
+    wrapped = [wrap(label, 90) for label in labels]
+    widest = max((length(line) for label in wrapped for line in label.split("\n")), default=1)
+    return wrapped, max(1, min(len(wrapped), 104 // (widest + 8)))
 
 
 def canvas(figure: "Figure") -> "Axes":

@@ -1,5 +1,6 @@
 """Set a table as Markdown, CSV and LaTeX."""
 
+from operator import floordiv
 from pathlib import Path
 
 from gapcast.report import escaping, style
@@ -7,6 +8,7 @@ from gapcast.report.model import Table
 
 # The characters that fit across the page, and those that a column's padding takes.
 _ACROSS, _PADDING = 112, 3
+_UNBROKEN_LINES = 24
 
 
 def markdown(table: Table) -> str:
@@ -20,6 +22,16 @@ def markdown(table: Table) -> str:
         cells = [escaping.markdown(cell).strip() for cell in row]
         lines.append([f"**{cells[0]}**", *cells[1:]] if _is_heading(row) else cells)
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def is_long(table: Table) -> bool:
+    """Whether it takes so much of a page that it had better break across two."""
+    widths = _widths(table)
+    wrapped = (
+        1 if _is_heading(row) else 1 + max(map(floordiv, map(style.length, row), widths))
+        for row in _rows(table)
+    )
+    return sum(wrapped) > _UNBROKEN_LINES
 
 
 def latex(table: Table) -> str:
@@ -69,7 +81,7 @@ def _is_heading(row: list[str]) -> bool:
 
 def _widths(table: Table) -> list[int]:
     """Give each column its longest word, then keep numbers on one line, and then text."""
-    rows = _rows(table)
+    rows = [row for row in _rows(table) if not _is_heading(row)]
     headers = [str(name) for name in table.cells.columns]
     columns = [[row[column] for row in rows] for column in range(len(headers))]
 

@@ -76,6 +76,8 @@ def plural(count: int, one: str, many: str | None = None) -> str:
 
 def capital(phrase: str) -> str:
     """Start a sentence, leaving a word such as `pH` or `eGFR` as it is."""
+    if phrase.startswith("“"):
+        return "“" + capital(phrase[1:])
     return phrase if phrase[1:2].isupper() else phrase[:1].upper() + phrase[1:]
 
 

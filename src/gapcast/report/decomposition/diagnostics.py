@@ -73,10 +73,10 @@ def _patterns(words: Words) -> Table:
         [pattern.replace(",", ", "), *(counted(words, cells[pattern, g]) for g in words.groups)]
         for pattern in shown
     ]
-    note = f"1 is received and 0 is not, in the order {text.listing(words.mediators)}."
+    note = "1 is received and 0 is not, in time order."
     if len(shown) < len(totals):
         note += f" The {len(shown)} commonest patterns are shown."
-    headers = ["Pattern", *(text.capital(words.group(group)) for group in words.groups)]
+    headers = ["Pattern", *words.headings]
     return Table(
         "patterns",
         f"Patterns of {words.all_mediators}, by group.",
@@ -157,7 +157,7 @@ def _overlap(words: Words) -> Figure:
         alt="Mirrored histograms of the propensity scores of those who did and did not receive "
         "each mediator, with a line for each group.",
         draw=partial(_draw_overlap, words, table, titles, columns),
-        height=0.6 + rows * panel,
+        height=0.35 + style.legend_height(words.headings) + rows * panel,
         source=words.path("overlap"),
         note="Those who received it are above the axis, and the others below. Comparisons are "
         "well supported where both sides have people." + hidden,
@@ -182,7 +182,7 @@ def _draw_overlap(
                 color=style.COLOURS[k],
                 linestyle=style.LINES[k],
                 linewidth=1,
-                label=text.capital(words.group(str(group))) if taken else None,
+                label=words.headings[k] if taken else None,
             )
         axes.axhline(0, color=style.INK, linewidth=0.6)
         axes.set_title(titles[t], fontsize=8)
@@ -203,7 +203,9 @@ def _balance(words: Words, balance: pd.DataFrame) -> Figure:
         rows.append((style.wrap(text.capital(words.label(str(mediator))), 44), None))
         worst = own.groupby("variable")[["before", "after"]].max().max(axis=1).nlargest(each)
         for name in worst.index:
-            rows.append((style.wrap(words.label(name), 48), own[own["variable"] == name]))
+            rows.append(
+                (style.wrap(text.capital(words.label(name)), 48), own[own["variable"] == name])
+            )
     heights = [
         max(style.lines(label) * style.LINE, 0.055 * len(words.groups)) + 0.05 for label, _ in rows
     ]
@@ -213,7 +215,7 @@ def _balance(words: Words, balance: pd.DataFrame) -> Figure:
         alt="A dot plot of standardised differences before and after weighting. The largest falls "
         f"from {balance['before'].max():.2f} to {balance['after'].max():.2f}.",
         draw=partial(_draw_balance, words, rows, heights),
-        height=sum(heights) + 0.9,
+        height=sum(heights) + 0.6 + style.legend_height(words.headings),
         source=words.path("balance"),
         note="Open symbols are before weighting, and filled ones after. The least balanced "
         f"variables are shown, each by its least balanced level. The dashed line is {_IMBALANCE}.",
@@ -236,7 +238,7 @@ def _draw_balance(
         look: dict[str, Any] = {"color": colour, "markersize": 3.6, "clip_on": False}
         axes.hlines(y, own["before"], own["after"], color=colour, linewidth=0.4)
         axes.plot(own["before"], y, style.MARKERS[k], markerfacecolor="white", **look)
-        axes.plot(own["after"], y, style.MARKERS[k], label=text.capital(words.group(group)), **look)
+        axes.plot(own["after"], y, style.MARKERS[k], label=words.headings[k], **look)
     axes.axvline(_IMBALANCE, color=style.GREY, linewidth=0.8, linestyle="--", zorder=1)
     axes.set_yticks(centres, [label for label, _ in rows])
     for tick, (_, cells) in zip(axes.get_yticklabels(), rows, strict=True):

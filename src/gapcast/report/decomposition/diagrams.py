@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _CHARACTERS_AN_INCH = 15.5
-_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 # Up to this many stages, the diagram has room for names and for every arrow.
 _FULLY_DRAWN = 3
 
@@ -125,11 +124,10 @@ def draw_trees(page: Page, figure: "matplotlib.figure.Figure") -> None:
 def causal_diagram(words: Words) -> Figure:
     settings, named = words.settings, words.stages <= _FULLY_DRAWN
     names = {"R": words.label(settings.group.column)}
-    for t, stage in enumerate(settings.stages, 1):
-        index = str(t).translate(_SUBSCRIPTS) if words.stages > 1 else ""
+    for t, stage in enumerate(settings.stages):
         if stage.confounders:
-            names[f"X{index}"] = words.labels(stage.confounders)
-        names[f"M{index}"] = words.label(stage.mediator)
+            names[words.symbol("X", t)] = words.labels(stage.confounders)
+        names[words.symbol("M", t)] = words.label(stage.mediator)
     names["Y"] = words.outcome
 
     boxes, key = {}, []
@@ -148,7 +146,7 @@ def causal_diagram(words: Words) -> Figure:
         alt=f"A causal diagram that runs from {names['R']}, through {words.all_mediators} and "
         f"their confounders, to {words.outcome}.",
         draw=partial(_draw_diagram, boxes, frame, named),
-        height=2.9 if named else 2.0,
+        height=(3.1 if words.stages > 1 else 2.4) if named else 2.0,
         note=" ".join(["Time runs from left to right. Dark boxes are mediators.", *key]) + omitted,
     )
 
@@ -158,7 +156,7 @@ def _draw_diagram(
 ) -> None:
     axes, height = style.canvas(figure), figure.get_figheight()
     mediators = [symbol for symbol in labels if symbol[0] == "M"]
-    middle, offset = height / 2 + 0.06, height * 0.26
+    middle, offset = height / 2, height * 0.29
     margin = 1.25 if every_arrow else 0.65
     step = (style.WIDTH - 2 * margin) / len(mediators)
     places = {"R": (margin / 2 + 0.02, middle), "Y": (style.WIDTH - margin / 2 - 0.02, middle)}
@@ -177,8 +175,10 @@ def _draw_diagram(
         # An arrow bows away from a box of its own row that is in its way.
         row = end[0] if start == "R" else start[0]
         bend = 0.0
-        if row in between and (start[0] == end[0]):
-            bend = -0.27 if row == "X" else 0.3
+        if row in between and start[0] == end[0]:
+            bend = -0.22 if row == "X" else 0.25
+        elif row in between and (start == "R" or end == "Y"):
+            bend = 0.07 if row == "X" else -0.07
         direct = start == "R" or end == "Y" or not between
         colour = style.INK if direct else style.GREY
         style.arrow(axes, boxes[start], boxes[end], bend=bend, colour=colour, width=0.7)

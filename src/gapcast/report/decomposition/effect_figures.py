@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import matplotlib.figure
     from matplotlib.axes import Axes
 
-_LABEL_WIDTH = 32
+_LABEL_WIDTH, _STRIPE = 32, "#f4f4f4"
 
 
 def _labels(words: Words, estimands: list[str]) -> tuple[list[str], float]:
@@ -21,7 +21,7 @@ def _labels(words: Words, estimands: list[str]) -> tuple[list[str], float]:
     return labels, len(labels) * max(0.3, max(map(style.lines, labels)) * style.LINE + 0.04)
 
 
-def _axis_title(words: Words, name: str, width: int = 36) -> str:
+def _axis_title(words: Words, name: str, width: int = 40) -> str:
     return style.wrap(text.capital(name) + (f" ({words.unit})" if words.unit else ""), width)
 
 
@@ -45,7 +45,7 @@ def _rows(axes: "Axes", labels: list[str] | None, count: int) -> None:
     axes.spines["left"].set_visible(False)
     axes.locator_params(axis="x", nbins=5)
     for row in range(0, count, 2):
-        axes.axhspan(row - 0.5, row + 0.5, color="#f4f4f4", linewidth=0, zorder=0)
+        axes.axhspan(row - 0.5, row + 0.5, color=_STRIPE, linewidth=0, zorder=0)
 
 
 def forest(findings: Findings, group: str) -> Figure:
@@ -87,6 +87,7 @@ def _draw_forest(
     for row, estimand in enumerate(findings.estimands):
         if estimand not in findings.estimable(group):
             place: dict[str, Any] = {"transform": left.get_yaxis_transform(), "va": "center"}
+            place["bbox"] = {"facecolor": "white" if row % 2 else _STRIPE, "linewidth": 0, "pad": 1}
             left.text(0.02, row, "cannot be estimated", style="italic", fontsize=7.5, **place)
     style.legend(figure, left)
 
@@ -143,7 +144,7 @@ def _draw_trade_off(
     ):
         rows = [findings.means[group, estimand, population] for estimand in shown]
         _intervals(right, words, rows, k, 2, text.capital(words.group(level)))
-    _rows(right, ["None" if e == "observed" else words.code(e) for e in shown], len(shown))
+    _rows(right, ["Observed" if e == "observed" else words.code(e) for e in shown], len(shown))
     right.set_xlabel(style.wrap(text.capital(words.mean) + " (%)" * words.binary, 32))
     handles, names = right.get_legend_handles_labels()
     names = [style.wrap(name, 45) for name in names]

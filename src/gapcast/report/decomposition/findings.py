@@ -53,6 +53,8 @@ class Findings:
         self._contrasts = _indexed(
             words.table("contrasts"), "group", "estimand", "versus", "quantity"
         )
+        untruncated = words.table("truncation").query("truncation == 0")
+        self._untruncated = _indexed(untruncated, *keys[:3])
         benchmarks = words.table("sensitivity_benchmarks").dropna(subset="variable")
         self.benchmarks: list[Row] = sorted(
             benchmarks.to_dict("records"),
@@ -86,11 +88,11 @@ class Findings:
         quantities = ("initial", "reduction", "remaining")
         return verdict(*(self.effect(group, estimand, quantity) for quantity in quantities))
 
-    def size(self, row: Row) -> str:
+    def size(self, row: Row, brief: bool = False) -> str:
         """An estimate without its sign, which the sentence gives in words."""
         sign = math.copysign(1, row["estimate"])
         amount, interval = self.words.amount(abs(row["estimate"])), self.words.interval(row, sign)
-        return f"{amount} (95% CI {interval})"
+        return amount if brief else f"{amount} (95% CI {interval})"
 
     def disparity(self, group: str) -> str:
         words, row = self.words, self.initial(group)
@@ -100,24 +102,28 @@ class Findings:
             return f"the gap between {words.pair(group)} cannot be estimated. {reason}"
         if clear(row):
             side = "lower" if row["estimate"] < 0 else "higher"
-            return f"the {words.mean} is {self.size(row)} {side} for {own} than for {reference}."
+            return (
+                f"the {words.full_mean} is {self.size(row)} {side} for {own} than for {reference}."
+            )
         return (
             f"the {words.mean} does not differ clearly between {words.pair(group)}: the difference "
             f"is {words.amount(row['estimate'])} (95% CI {words.interval(row)})."
         )
 
-    def change(self, group: str, reduction: Row) -> str:
+    def change(self, group: str, reduction: Row, brief: bool = False) -> str:
         """What a reduction, or a part of one, would do: `narrow the gap by ...`."""
         words, initial = self.words, self.initial(group)
         if clear(reduction) and clear(initial):
             verb = "narrow" if reduction["estimate"] * initial["estimate"] > 0 else "widen"
-            return f"{verb} the gap by {self.size(reduction)}"
+            return f"{verb} the gap by {self.size(reduction, brief)}"
         if clear(reduction):
             verb = "lower" if reduction["estimate"] > 0 else "raise"
             return (
                 f"{verb} the {words.mean} of {words.members(group)}, relative to "
-                f"{words.members(words.reference)}, by {self.size(reduction)}"
+                f"{words.members(words.reference)}, by {self.size(reduction, brief)}"
             )
+        if brief:
+            return "have no clear effect"
         if not clear(initial):
             return f"not clearly change the difference (95% CI {words.interval(reduction, -1)})"
         narrower, wider = sorted(
@@ -128,7 +134,8 @@ class Findings:
             f"{words.number(abs(wider))} wider)"
         )
 
-    def sentence(self, group: str, estimand: str) -> str:
+    def sentence(self, group: str, estimand: str, brief: bool = False) -> str:
+        """`brief` leaves the interval to a table."""
         words, found = self.words, self.verdict(group, estimand)
         subject = text.capital(words.action(estimand, group))
         reduction, remaining, percent = (
@@ -136,7 +143,7 @@ class Findings:
             for quantity in ("reduction", "remaining", "percent_reduction")
         )
         if found == "not_estimable":
-            return f"{subject} has an effect that cannot be estimated. {self.flag(group, estimand)}"
+            return self.refusal(group, [estimand])
         if found == "reverses":
             side = "lower" if remaining["estimate"] < 0 else "higher"
             return (
@@ -148,7 +155,19 @@ class Findings:
             ending = f", or {text.number(abs(percent['estimate']), 0)}%"
         if found == "narrows" and not clear(remaining):
             ending += ", and what remains cannot be told from zero"
-        return f"{subject} would {self.change(group, reduction)}{ending}."
+        return f"{subject} would {self.change(group, reduction, brief)}{ending}."
+
+    def refusal(self, group: str, estimands: Sequence[str]) -> str:
+        """Which of these cannot be estimated, and why."""
+        reasons: defaultdict[str, list[str]] = defaultdict(list)
+        for estimand in estimands:
+            if self.verdict(group, estimand) == "not_estimable":
+                reasons[self.flag(group, estimand)].append(self.words.code(estimand))
+        whose = f" for {self.words.members(group)}" * (len(self.words.compared) > 1)
+        return " ".join(
+            f"The {text.listing(names)} cannot be estimated{whose}. {reason}"
+            for reason, names in reasons.items()
+        )
 
     def flag(self, group: str, estimand: str) -> str:
         row = self.effect(group, estimand, "remaining")
@@ -195,6 +214,9 @@ class Findings:
         if abs(complete["estimate"] - reduction["estimate"]) > 2 * reduction["se"]:
             after = " by more than two standard errors."
             doubts.append(("Using complete cases in place of imputation moves", after))
+        untruncated = self._untruncated.get((group, estimand, used), {}).get("reduction")
+        if untruncated and abs(untruncated - reduction["estimate"]) > reduction["se"]:
+            doubts.append(("Truncating the weights moves", " by more than a standard error."))
         scale = self.robustness.get((group, estimand, "reduction"), {}).get("bias_scale", math.nan)
         if self.benchmarks and clear(reduction):
             top = self.benchmarks[0]

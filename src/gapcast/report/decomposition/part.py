@@ -73,6 +73,7 @@ def _study(words: Words) -> dict[str, Any]:
     return {
         "outcome": words.outcome,
         "mean": words.mean,
+        "full_mean": words.full_mean,
         "better": settings.outcome.better,
         "binary": words.binary,
         "reference": words.members(words.reference),
@@ -144,10 +145,11 @@ def _effects(findings: Findings, group: str) -> dict[str, Any]:
 def _passage(findings: Findings, group: str, estimands: Sequence[str], means: bool = False) -> str:
     """Findings, followed by whatever undermines them."""
     sentences = []
-    for estimand in estimands:
-        sentences.append(findings.sentence(group, estimand))
+    for estimand in (name for name in estimands if name in findings.estimable(group)):
+        sentences.append(findings.sentence(group, estimand, brief=len(estimands) > 3))
         sentences += [findings.side_effect(group, estimand)] * means
-    return " ".join(filter(None, [*sentences, *findings.cautions(group, estimands)]))
+    sentences += [*findings.cautions(group, estimands), findings.refusal(group, estimands)]
+    return " ".join(filter(None, sentences))
 
 
 def _comparison(findings: Findings, group: str, recommended: str | None) -> dict[str, Any]:
@@ -186,6 +188,10 @@ def _comparison(findings: Findings, group: str, recommended: str | None) -> dict
         "recommended": _passage(findings, group, chosen, means=True),
         "standard": _passage(findings, group, [*told, "IME"]),
         "individualised": _passage(findings, group, INDIVIDUALISED),
+        "rules": findings.change(group, findings.effect(group, "ICDE", "reduction"))
+        if "ICDE" in estimable and "ICDE" not in (*best, *chosen)
+        else None,
+        "rules_cautions": " ".join(findings.cautions(group, ["ICDE"])),
         "split": _split(findings, group),
         "narrowing": codes(narrowing),
         "gain_for_both": codes([n for n in narrowing if findings.improvement(group, n) > 0]),

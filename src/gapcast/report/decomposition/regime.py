@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from gapcast.report import disclosure, style, text
@@ -28,7 +29,7 @@ _RIVALS = {
 def describe(words: Words) -> Part:
     rules, audit = Rules(words), words.table("rule_audit")
     chosen, own = rules.methods[rules.chosen], audit[audit["method"] == rules.chosen]
-    value = words.table("rule_value").rename(columns={"gain": "estimate"})
+    value = _supported_gains(words)
     stability = words.table("rule_stability")
     pages = diagrams.paginate(
         [(_stage(words, t), rules.tree(rule)) for t, rule in enumerate(chosen)]
@@ -64,7 +65,7 @@ def describe(words: Words) -> Part:
             for rule in chosen
         ],
         "stability": [
-            f"{words.share(share)} of {words.people} for {words.label(mediator)}"
+            f"{words.share(share)} of the advice on {words.label(mediator)}"
             for mediator, share in _stable(stability).items()
         ],
         "unstable": [
@@ -83,6 +84,20 @@ def describe(words: Words) -> Part:
     if len(rules.methods) > 1:
         tables.append(_all_rules(words, rules))
     return Part(values={"rule": values}, tables=tables, figures=figures)
+
+
+def _supported_gains(words: Words) -> pd.DataFrame:
+    """The gains, less those that compare with what too few people of a group ever did."""
+    value, support = words.table("rule_value"), words.table("support")
+    statuses = support.groupby(["policy", "group"])["status"].agg(set)
+    uniform = (f"CDE({','.join(digit * words.stages)})" for digit in "10")
+    policies = dict(zip(_RIVALS, ("observed", *uniform), strict=True))
+    found = [
+        statuses["ICDE", group] | statuses[policies[versus], group]
+        for group, versus in zip(value["group"], value["versus"], strict=True)
+    ]
+    value.loc[["not_estimable" in each for each in found], ["gain", "ci_low", "ci_high"]] = np.nan
+    return value.assign(estimate=value["gain"], thin=["thin" in each for each in found])
 
 
 def _stage(words: Words, t: int) -> str:
@@ -104,26 +119,30 @@ def _stable(stability: pd.DataFrame) -> dict[str, float]:
 
 def _gains(words: Words, value: pd.DataFrame) -> dict[str, Any]:
     rows = value.to_dict("records")
-    observed = [row for row in rows if row["versus"] == "observed"]
+    gains = [row for row in rows if row["versus"] == "observed"]
+    observed = [row for row in gains if not text.absent(row["estimate"])]
     # Tailoring is worth something only if it beats both ways of treating everyone alike.
     beats_uniform = {
-        group: all(r["ci_low"] > 0 for r in rows if r["group"] == group and r not in observed)
+        group: all(r["ci_low"] > 0 for r in rows if r["group"] == group and r not in gains)
         for group in words.groups
     }
 
     def phrase(row: Any) -> str:
         who = words.members(row["group"])
+        mean = f"the {words.mean}" if row is observed[0] or not clear(observed[0]) else "that"
         if not clear(row):
             return f"bring no clear gain for {who} (95% CI {words.interval(row)})"
         sign = 1 if row["estimate"] > 0 else -1
         verb = "raise" if (sign > 0) == (words.settings.outcome.better == "higher") else "lower"
         return (
-            f"{verb} the {words.mean} of {who} by {words.amount(abs(row['estimate']))} "
+            f"{verb} {mean} of {who} by {words.amount(abs(row['estimate']))} "
             f"(95% CI {words.interval(row, sign)}){'' if sign > 0 else ', which is a loss'}"
         )
 
     return {
-        "gains": [phrase(row) for row in observed if not text.absent(row["estimate"])],
+        "gains": [phrase(row) for row in observed],
+        "unsupported": [words.members(row["group"]) for row in gains if row not in observed],
+        "thin": [words.members(row["group"]) for row in observed if row["thin"]],
         "helps": [words.members(row["group"]) for row in observed if row["ci_low"] > 0],
         "tailoring_helps": [
             words.members(group) for group, beats in beats_uniform.items() if beats
@@ -144,7 +163,7 @@ def _bars(words: Words, audit: pd.DataFrame, column: str, caption: str) -> Figur
         f"{caption}, by group and method.",
         alt=f"Bar charts. {caption}. {' '.join(described)}",
         draw=partial(_draw_bars, words, audit, column, labels),
-        height=0.85 + row * words.stages,
+        height=0.5 + style.legend_height(words.headings) + row * words.stages,
         source=words.path("rule_audit"),
     )
 
@@ -170,7 +189,7 @@ def _draw_bars(
                 hatch=style.HATCHES[k],
                 edgecolor="white",
                 linewidth=0,
-                label=text.capital(words.group(group)),
+                label=words.headings[k],
             )
             for y, share in zip(heights, shares, strict=True):
                 end = 0 if text.absent(share) else share
@@ -228,7 +247,9 @@ def _audit(words: Words, audit: pd.DataFrame, stability: pd.DataFrame) -> Table:
 
 def _value(words: Words, value: pd.DataFrame) -> Table:
     gains = {
-        (row["group"], row["versus"]): f"{words.number(row['estimate'])} ({words.interval(row)})"
+        (row["group"], row["versus"]): text.ABSENT
+        if text.absent(row["estimate"])
+        else f"{words.number(row['estimate'])} ({words.interval(row)})" + " †" * row["thin"]
         for row in value.to_dict("records")
     }
     rows = [
@@ -241,7 +262,9 @@ def _value(words: Words, value: pd.DataFrame) -> Table:
         pd.DataFrame(rows, columns=["Group", *(f"Over {name}" for name in _RIVALS.values())]),
         words.path("rule_value"),
         "A positive gain is a better outcome; 95% confidence intervals are in parentheses. Each "
-        "person is scored under rules learned without them.",
+        "person is scored under rules learned without them."
+        + " † Rests on few people." * any("†" in gain for gain in gains.values())
+        + " A dash marks a gain that cannot be estimated." * (text.ABSENT in gains.values()),
     )
 
 

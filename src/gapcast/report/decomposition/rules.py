@@ -66,6 +66,8 @@ class Rules:
             " and ".join(self._condition(name, region) for name, region in path.items())
             for path in shorter
         )
+        if len(variables := {name for path in shorter for name in path}) == 1:
+            cases = cases.replace(f"; or if {self.words.label(*variables)} is", ", or")
         return f"Give {mediator} {'only' if shorter is give else 'except'} if {cases}."
 
     def tree(self, rule: Row) -> Node:

@@ -53,10 +53,6 @@ def describe(words: Words) -> Part:
     return Part(values={"sample": values}, tables=tables)
 
 
-def _headers(words: Words) -> list[str]:
-    return [text.capital(words.group(group)) for group in words.groups]
-
-
 def counted(words: Words, row: Row) -> str:
     if text.absent(row["n"]):
         return disclosure.HIDDEN
@@ -74,7 +70,7 @@ def _flow(words: Words, flow: pd.DataFrame) -> Table:
     return Table(
         "flow",
         f"The sample: {words.people} remaining after each step.",
-        pd.DataFrame(rows, columns=["Step", "All", *_headers(words)]),
+        pd.DataFrame(rows, columns=["Step", "All", *words.headings]),
         FLOW,
     )
 
@@ -118,7 +114,7 @@ def _descriptives(words: Words) -> list[Table]:
         for heading, names in sections.items():
             body += [[heading, *blank]] * bool(names) + [row for n in names for row in rows[n]]
         note = "Means with standard deviations, or percentages, of the observed values." + weighted
-        cells = pd.DataFrame(body, columns=["Variable", *_headers(words)])
+        cells = pd.DataFrame(body, columns=["Variable", *words.headings])
         return Table(name, caption, cells, DESCRIPTIVES, note)
 
     caption = f"The {words.people}, by group."
@@ -154,7 +150,7 @@ def _missingness(words: Words, gaps: pd.DataFrame, variables: list[str]) -> Tabl
     return Table(
         "missingness",
         "Missing values, by variable and group.",
-        pd.DataFrame(rows, columns=["Variable", *_headers(words)]),
+        pd.DataFrame(rows, columns=["Variable", *words.headings]),
         MISSINGNESS,
         "Unweighted. Every value counted here was imputed; other variables are complete.",
     )

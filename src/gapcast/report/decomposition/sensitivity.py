@@ -159,7 +159,7 @@ def _changes(words: Words, changes: pd.DataFrame) -> Table:
         shares = own.set_index("group").loc[words.groups, "share_changed"]
         cells = (disclosure.HIDDEN if text.absent(x) else words.share(x) for x in shares)
         rows.append([text.capital(words.label(first["mediator"])), bias, *cells])
-    headers = ["Mediator", "Bias", *(text.capital(words.group(group)) for group in words.groups)]
+    headers = ["Mediator", "Bias", *words.headings]
     return Table(
         "changed-recommendations",
         "The share of recommendations that unmeasured confounding would change.",
@@ -183,12 +183,21 @@ def _contours(findings: Findings, group: str) -> Figure:
         alt="Contour plots of each reduction against how much of the mediators and of the outcome "
         "an unmeasured confounder explains, with the strongest measured confounders marked.",
         draw=partial(_draw_contours, findings, rows),
-        height=1.0 + 1.8 * -(-len(rows) // 3),
+        height=0.5 + style.legend_height(_benchmark_names(findings)) + 1.8 * -(-len(rows) // 3),
         source=words.path("sensitivity"),
         note="Contours give the reduction after removing the largest possible bias. It is zero on "
         "the thick line, and changes sign in the shaded region. Symbols are the strongest measured "
         "confounders. Both axes have a square-root scale.",
     )
+
+
+def _benchmark_names(findings: Findings) -> list[str]:
+    words = findings.words
+    return [
+        text.capital(words.label(row["variable"]))
+        + f" (stage {words.settings.mediators.index(row['mediator']) + 1})" * (words.stages > 1)
+        for row in findings.benchmarks[:_BENCHMARKS_DRAWN]
+    ]
 
 
 def _draw_contours(findings: Findings, rows: list[Row], figure: "matplotlib.figure.Figure") -> None:
@@ -198,23 +207,21 @@ def _draw_contours(findings: Findings, rows: list[Row], figure: "matplotlib.figu
     top = min(1.12 * max([*reach, 0.05]) ** 0.5, 0.995)
     ticks = [x for x in (0, 0.01, 0.05, 0.15, 0.3, 0.6) if x**0.5 <= top]
     ticks = [x for x in ticks if x == 0 or x**0.5 > top / 8]
-    height = -(-len(rows) // 3)
+    height, names = -(-len(rows) // 3), _benchmark_names(findings)
     for k, row in enumerate(rows):
         axes = figure.add_subplot(height, min(len(rows), 3), k + 1)
         _draw_contour_lines(axes, words, row, top)
-        for j, benchmark in enumerate(benchmarks):
-            stage = words.settings.mediators.index(benchmark["mediator"]) + 1
-            name = words.label(benchmark["variable"]) + f", stage {stage}" * (words.stages > 1)
+        for j, (benchmark, name) in enumerate(zip(benchmarks, names, strict=True)):
             at = (benchmark["r2_mediator"] ** 0.5, benchmark["r2_outcome"] ** 0.5)
             look: dict[str, Any] = {"color": style.COLOURS[j + 1], "markeredgecolor": style.INK}
-            axes.plot(*at, style.MARKERS[j], label=text.capital(name), clip_on=False, **look)
+            axes.plot(*at, style.MARKERS[j], label=name, clip_on=False, **look)
         axes.set_title(f"{words.code(row['estimand'])}: {words.number(row['estimate'])}")
         places, labels = np.sqrt(ticks), [text.percent(x, 0) for x in ticks]
         axes.set_xticks(*((places, labels) if k + 3 >= len(rows) else ([], [])))
         axes.set_yticks(*((places, labels) if k % 3 == 0 else ([], [])))
         axes.set(xlim=(0, top), ylim=(0, top))
-    figure.supxlabel("Share of each mediator’s residual variance explained", fontsize=8)
-    figure.supylabel("Share of the outcome’s explained", fontsize=8)
+    figure.supxlabel("Each mediator’s residual variance explained", fontsize=8)
+    figure.supylabel("Outcome’s variance explained", fontsize=8)
     if benchmarks and rows:
         style.legend(figure, figure.axes[0])
 

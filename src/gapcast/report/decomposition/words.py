@@ -24,8 +24,9 @@ METHODS = {
     "given": "given rule",
 }
 _NOUNS = {"men", "women", "boys", "girls", "males", "females", "adults", "children", "others"}
-# Beyond this many characters, a list of mediators would swamp the sentence that it is in.
-_LONGEST_LIST = 70
+# Beyond this many characters, a name or a list would swamp the sentences that repeat it.
+_LONGEST_NAME, _LONGEST_LIST = 40, 70
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 class Words:
@@ -40,7 +41,9 @@ class Words:
         self.stages = len(self.settings.stages)
         self.mediators = [self.label(name) for name in self.settings.mediators]
         self.outcome = self.label(self.settings.outcome.column)
-        self.mean = f"rate of {self.outcome}" if self.binary else f"mean {self.outcome}"
+        self.full_mean = f"rate of {self.outcome}" if self.binary else f"mean {self.outcome}"
+        brief = "rate of the outcome" if self.binary else "mean outcome"
+        self.mean = self.full_mean if len(self.outcome) <= _LONGEST_NAME else brief
         self.unit = "percentage points" if self.binary else results.report.unit
         self.scale = 100 if self.binary else 1
         effects = self.table("effects")
@@ -70,10 +73,23 @@ class Words:
         name = self.group(level)
         if " = " in name:
             return f"{self.people} with {name}"
-        return name if {*name.lower().split()} & {*_NOUNS, self.people} else f"{name} {self.people}"
+        if name.lower() in _NOUNS:
+            return name.lower()
+        if {*name.lower().split()} & {*_NOUNS, self.people}:
+            return name
+        # A long name is seldom an adjective.
+        return f"“{name}” {self.people}" if len(name.split()) > 3 else f"{name} {self.people}"
 
     def pair(self, level: str) -> str:
         return f"{self.members(level)} and {self.members(self.reference)}"
+
+    def symbol(self, letter: str, stage: int) -> str:
+        """A variable's name in the causal diagram."""
+        return letter + str(stage + 1).translate(_SUBSCRIPTS) * (self.stages > 1)
+
+    @property
+    def headings(self) -> list[str]:
+        return [text.capital(self.group(level)) for level in self.groups]
 
     def labels(self, names: Iterable[str]) -> str:
         return text.listing(map(self.label, names))
@@ -118,7 +134,7 @@ class Words:
         if self.all_mediators == text.listing(self.mediators):
             names = self.mediators
         else:
-            names = [f"mediator {t + 1}" for t, _ in stages]
+            names = [self.symbol("M", t) for t, _ in stages]
         return text.listing(names[t] for t in given), text.listing(
             (names[t] for t in withheld), "or"
         )
@@ -172,14 +188,14 @@ class Words:
             for names in (self.groups, self.settings.columns)
         )
         pattern = (
-            rf"(?P<word>[Gg]roup) (?P<level>{levels})(?=[ ,])"
+            rf"(?P<word>In group|[Gg]roup) (?P<level>{levels})(?=[ ,])"
             rf"|(?<= )(?P<column>{columns})(?= = | almost | that the |, so their )"
         )
 
         def relabel(match: re.Match[str]) -> str:
             if match["column"]:
                 return self.label(match["column"])
-            article = "The" if match["word"] == "Group" else "the"
-            return f"{article} group of {self.members(match['level'])}"
+            lead = {"In group": "Among", "Group": "The group of", "group": "the group of"}
+            return f"{lead[match['word']]} {self.members(match['level'])}"
 
         return re.sub(pattern, relabel, note)
