@@ -1,6 +1,6 @@
 # The worked example of Gische, West and Voelkle (2021), from the parameters in their Tables 1 and 5.
 name: glucose
-title: Setting insulin against seeing it, and what follows for blood glucose
+title: Forecasting blood glucose after a dose of insulin
 
 forecast:
   variables: {x: [x1, x2, x3, x4], y: [y1, y2, y3, y4]}
@@ -42,3 +42,7 @@ forecast:
 
 report:
   people: patients
+  abstract: >-
+    This paper recomputes the worked example of Gische, West and Voelkle (2021) from its published
+    parameters. Insulin and glucose are measured from their population means. The example is a
+    model for teaching, and gives no medical advice.

@@ -1,10 +1,10 @@
 """Functions of the parameters that carry their gradients, for the delta method."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import expit, logit, ndtr, stdtrit
 
 from gapcast.forecasting.system import Array
@@ -70,6 +70,14 @@ class Uncertainty:
     covariance: Array | None = None
     degrees_of_freedom: float | None = None
     """Of a survey design."""
+    rivals: Array | None = None
+    """The steps to other maxima that are nearly as high. The truth then often lies between the
+    maxima, outside the interval around any one, so every interval is stretched to reach them."""
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> "Uncertainty":
+        arrays: dict[str, Any] = {k: np.array(v) for k, v in saved.items() if isinstance(v, list)}
+        return cls(**{**saved, **arrays})
 
     @property
     def critical(self) -> float:
@@ -83,12 +91,18 @@ class Uncertainty:
     def se(self, estimate: Estimate) -> Array:
         return np.sqrt(np.maximum(self.between(estimate, estimate), 0))
 
+    def reach(self, estimate: Estimate) -> Array:
+        """How far each value moves, to first order, on the way to each rival."""
+        if self.rivals is None:
+            return np.zeros((0, len(estimate.value)))
+        return self.rivals @ estimate.gradient.T
+
     def summary(
         self, estimate: Estimate, scale: Literal["linear", "log", "logit"] = "linear"
     ) -> Summary:
         """The interval is symmetric on the given scale, and so stays within what is possible."""
         value, se = estimate.value, self.se(estimate)
-        margins = np.outer([-self.critical, self.critical], se)
+        margins = _hull(-self.critical * se, self.critical * se, self.reach(estimate))
         if scale == "log":
             low, high = value * np.exp(margins / value)
         elif scale == "logit":
@@ -99,10 +113,15 @@ class Uncertainty:
             low, high = value + margins
         return {"estimate": value, "se": se, "ci_low": low, "ci_high": high}
 
-    def ratio_limits(self, top: Estimate, bottom: Estimate) -> tuple[ArrayLike, ArrayLike]:
+    def ratio_limits(self, top: Estimate, bottom: Estimate) -> Array:
         pairs = ((top, top), (top, bottom), (bottom, bottom))
         v_top, covariance, v_bottom = (self.between(*pair) for pair in pairs)
-        return fieller(top.value, bottom.value, v_top, covariance, v_bottom, self.critical)
+        limits = fieller(top.value, bottom.value, v_top, covariance, v_bottom, self.critical)
+        return _hull(*limits, (top.value + self.reach(top)) / (bottom.value + self.reach(bottom)))
+
+
+def _hull(low: Array, high: Array, others: Array) -> Array:
+    return np.array([np.vstack([low, others]).min(axis=0), np.vstack([high, others]).max(axis=0)])
 
 
 def fieller(

@@ -82,17 +82,12 @@ class Fitter:
         tops = maxima(surface, data.moments)
         if not tops:
             return Fit(Model(structure, "not_fitted", NO_MAXIMUM), {})
-        gaps = [tops[0].point.loglik - top.point.loglik for top in tops]
-        near = [
-            (gap, self._describe(data, surface, top))
-            for gap, top in zip(gaps, tops, strict=True)
-            if gap < RIVAL_GAP
-        ]
-        # Mirror-image solutions can tie exactly, and then only the admissible one is a model.
-        near.sort(key=lambda pair: (round(pair[0], 5), pair[1].model.status != "ok"))
-        best, *others = (fit for _, fit in near)
-        rival = next((fit for fit in others if fit.model.status == "ok"), None)
-        return _judge(best._replace(rival=rival))
+        near = [self._describe(data, surface, tops[0])]
+        limit = RIVAL_GAP * near[0].statistics.get("scaling_factor", 1)
+        for top in tops[1:]:
+            if near[0].statistics and tops[0].point.loglik - top.point.loglik < limit:
+                near.append(self._describe(data, surface, top))
+        return _judge([near[0], *(fit for fit in near[1:] if fit.statistics)])
 
     @cached_property
     def _obstacle(self) -> str | None:
@@ -134,13 +129,22 @@ class Fitter:
         return Fit(model, data.yardstick.statistics(fitted, top.jacobian, data.shift))
 
 
-def _judge(fit: Fit) -> Fit:
-    """Sampling error alone makes many fits of a correct model inadmissible, and their lags are
-    sound. If the model is rejected too, or an admissible solution competes, nothing is."""
-    fits_well = fit.statistics.get("pvalue", 0) >= ALPHA
-    if fit.model.status == "inadmissible" and fits_well and fit.rival is None:
-        return fit._replace(model=replace(fit.model, status="borderline"))
-    return fit
+def _judge(fits: list[Fit]) -> Fit:
+    """The highest of some maxima, with intervals that allow for the others."""
+    if not fits[0].statistics:
+        return fits[0]
+    # Mirror-image solutions can tie exactly, and then only the admissible one is a model.
+    tie = fits[0].statistics["loglik"] - 1e-5
+    fits.sort(key=lambda fit: fit.statistics["loglik"] < tie or fit.model.status != "ok")
+    (model, statistics, _), *others = fits
+    if others:
+        rivals = np.array([other.model.theta - model.theta for other in others])
+        model = replace(model, uncertainty=replace(model.uncertainty, rivals=rivals))
+    # Sampling error alone makes many fits of a correct model inadmissible, and their lags are
+    # sound. If the model is rejected too, nothing is.
+    if model.status == "inadmissible" and statistics.get("pvalue", 0) >= ALPHA:
+        model = replace(model, status="borderline")
+    return Fit(model, statistics, others[0] if others else None)
 
 
 def _too_few_waves(structure: Structure) -> str | None:

@@ -105,9 +105,8 @@ class Model:
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Model":
-        shape, uncertainty = saved["structure"], saved["uncertainty"]
+        shape = saved["structure"]
         lists = {key: tuple(shape[key]) for key in ("variables", "vary_by_wave")}
-        covariance = uncertainty["covariance"]
         return cls(
             Structure(**{**shape, **lists}),
             saved["status"],
@@ -115,10 +114,7 @@ class Model:
             np.array(saved["theta"]),
             np.array(saved["centre"]),
             np.array(saved["scale"]),
-            Uncertainty(
-                None if covariance is None else np.array(covariance),
-                uncertainty["degrees_of_freedom"],
-            ),
+            Uncertainty.from_json(saved["uncertainty"]),
         )
 
 

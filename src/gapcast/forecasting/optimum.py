@@ -34,6 +34,8 @@ def obstacle(
             f"The {link} is too weak to have an optimum: it lies within {WEAK:g} standard errors "
             "of zero."
         )
+    if ((slope.value + uncertainty.reach(slope)) * slope.value <= 0).any():
+        return f"The {link} has the opposite sign at another maximum of the likelihood."
     if None in question.range and np.isinf(_favoured_bound(question, slope)):
         direction = "higher" if _favoured_bound(question, slope) > 0 else "lower"
         return f"The range is open at one end, so a {direction} level is always better. Set bounds."

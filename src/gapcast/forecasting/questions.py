@@ -12,16 +12,13 @@ from gapcast.forecasting.optimum import NO_RANGE, obstacle, optimum
 from gapcast.forecasting.settings import Panel, Question
 from gapcast.forecasting.structure import Cell
 from gapcast.forecasting.system import Gaussian
-from gapcast.forecasting.tables import Row
+from gapcast.forecasting.tables import AT_BOUND, EXTRAPOLATES, FAR, HELD, Row
 
 HEADLINE = {
     "do": ("mean", "variance", "probability", "effect", "optimal_level"),
     "given": ("mean", "variance", "probability", "most_favourable_value"),
 }
-FAR = 3.0
-"""Levels this many standard deviations from the mean are seldom seen."""
 WITHHELD = "Withheld, because it rests on the covariances that make the fit inadmissible."
-HELD = "Past the last wave, the intercepts are held at their last value."
 
 
 def row(kind: str, quantity: str, result: Summary | str, note: str = "", term: str = "") -> Row:
@@ -162,7 +159,7 @@ class Scenario:
             return
         best = optimum(question, mean, slope, self.uncertainty)
         level = {name: float(best.level["estimate"][0])}
-        notes = ["This level is a bound." * best.at_bound, self._extrapolation(level)]
+        notes = [AT_BOUND * best.at_bound, self._extrapolation(level)]
         yield row(kind, HEADLINE[kind][-1], best.level, " ".join(filter(None, notes)))
         if sound:
             yield row(kind, "probability_at_optimum", self.chance(best.mean, variance))
@@ -185,8 +182,5 @@ class Scenario:
             if (level - self.natural.mean[at]) ** 2 > FAR**2 * np.abs(
                 self.natural.covariance[at, at]
             ):
-                return (
-                    f"This extrapolates to a level more than {FAR:g} standard deviations from the "
-                    "variable's mean."
-                )
+                return EXTRAPOLATES
         return ""

@@ -10,6 +10,7 @@ from gapcast.forecasting.structure import Structure
 from gapcast.forecasting.system import Array, Layout, System
 
 MAX_STEPS = 200
+SHORT_PANEL = 5
 
 
 class Local(NamedTuple):
@@ -112,7 +113,7 @@ def _starting_lags(structure: Structure, sample: Moments) -> Iterator[Array]:
     """Pooled least squares overstates the lags and the within-person regression understates them.
 
     With random intercepts the likelihood often has another maximum beyond the pooled lags, and
-    with wave-specific lags it can have one for each variable.
+    a short panel with wave-specific lags can have one for each variable.
     """
     p, waves = len(structure.variables), structure.waves
     blocks = sample.covariance.reshape(waves, p, waves, p)
@@ -126,7 +127,7 @@ def _starting_lags(structure: Structure, sample: Moments) -> Iterator[Array]:
     if structure.random_intercepts:
         yield (within := regress(np.eye(waves - 1) - 1 / (waves - 1)))
         yield (beyond := 2 * pooled - within)
-        if "lags" in structure.vary_by_wave and p > 1:
+        if "lags" in structure.vary_by_wave and p > 1 and waves <= SHORT_PANEL:
             yield from (np.where(row[:, None], beyond, within) for row in np.eye(p, dtype=bool))
 
 

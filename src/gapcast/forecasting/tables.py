@@ -1,4 +1,4 @@
-"""The columns of the forecast's tables, which keep their shape even when they have no rows."""
+"""The forecast's tables, which keep their columns even when they have no rows."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,6 +7,12 @@ import pandas as pd
 
 Row = dict[str, Any]
 Tables = dict[str, pd.DataFrame]
+
+# The notes that the paper repeats beside a result.
+FAR = 3
+EXTRAPOLATES = f"This extrapolates to a level more than {FAR} standard deviations from the mean."
+HELD = "Past the last wave, the intercepts are held at their last value."
+AT_BOUND = "This level is one of the bounds."
 
 STATISTICS = (
     *("loglik", "loglik_saturated", "npar", "chisq", "df", "pvalue", "scaling_factor"),

@@ -1,6 +1,5 @@
 """One question's results, as the tables, figures and text need them."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +7,7 @@ import pandas as pd
 
 from gapcast.forecasting.settings import Question
 from gapcast.forecasting.structure import Cell
+from gapcast.forecasting.tables import AT_BOUND, EXTRAPOLATES, HELD
 from gapcast.report import text
 from gapcast.report.forecast.wording import MODELS, Number, Words
 
@@ -46,7 +46,9 @@ class Answer:
             (row["person"], row["quantity"]): row
             for row in self.tables["named_people"].to_dict("records")
         }
-        self.people = list(dict.fromkeys(person for person, _ in self._people))
+        self.people = [
+            person.name for person in words.settings.people if self.personal(person.name, "mean")
+        ]
 
     def get(self, kind: str, quantity: str, term: str = "") -> Number:
         return self.number(self._rows.get((kind, quantity, term)), quantity, term)
@@ -68,7 +70,7 @@ class Answer:
         variance = self._size("variance")
         if quantity == "slope":
             return Number.of(
-                row, "", 10 * variance**0.5 / self._size("level_sd", term, variance**0.5)
+                row, "", 20 * variance**0.5 / self._size("level_sd", term, variance**0.5)
             )
         if quantity == "variance":
             return Number.of(row, "", variance)
@@ -93,8 +95,7 @@ class Answer:
             kind: {quantity: self.get(kind, quantity).printable() for quantity in quantities}
             for kind, quantities in _QUANTITIES.items()
         }
-        said = self.get("do", "mean").note
-        optimum = re.split(r"(?<=\.) ", self.get("do", "optimal_level").note)
+        notes = {key: self.get("do", key).note for key in ("mean", "effect", "optimal_level")}
         return found | {
             "slug": self.slug,
             "answered": self.is_answered,
@@ -109,7 +110,8 @@ class Answer:
             "bounded": question.bounds is not None,
             "random_intercepts": self.random_intercepts,
             "homogeneous": question.homogeneous and words.settings.random_intercepts,
-            "optimum_note": " ".join(note for note in optimum if note not in said),
+            "caveats": [c for c in (HELD, EXTRAPOLATES) if c in notes["mean"] + notes["effect"]],
+            "optimum_caveats": [c for c in (AT_BOUND, EXTRAPOLATES) if c in notes["optimal_level"]],
             "slope": {kind: self.slope(kind).printable() for kind in ("do", "given")},
             "direction": _direction(self.get("do", "effect")),
             "contrast": self._contrast(),

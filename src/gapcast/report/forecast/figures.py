@@ -108,7 +108,8 @@ def _results(answer: Answer, people: str) -> Iterator[Figure]:
         curves = plots.has_curves(answer)
         yield Figure(
             f"distribution-{answer.slug}",
-            f"The distribution of {outcome} after setting {answer.title}, and after only seeing it"
+            f"The distribution of {outcome} after setting {answer.title}, and after only seeing "
+            + ("it" if len(answer.cells) == 1 else "them")
             + (", with the probability of the range at every level." if curves else "."),
             f"Bell curves of {outcome}, centred on {answer.get('do', 'mean').text} after setting "
             f"and on {answer.get('given', 'mean').text} after seeing.",

@@ -185,7 +185,9 @@ def _people(answer: Answer) -> dict[str, Any]:
         if (slope := answer.get("known_intercepts", "slope", name))
     ]
     return {
-        "named": [person for person in named if person["mean"]["known"]],
+        "named": named,
+        "named_means": [f"{each['mean']['amount']} for {each['name']}" for each in named],
+        "named_optima": [f"{each['optimal_level']['amount']} for {each['name']}" for each in named],
         "everyone": tables.spread(answer),
         "intercept_slopes": slopes,
     }

@@ -120,7 +120,10 @@ def comparison(answer: Answer) -> Table:
         ("Variance", "variance", ""),
         ("Probability of the range", "probability", ""),
         (f"Difference in the mean from {versus}", "effect", ""),
-        *((f"Slope on {words.cell(cell)}", "slope", name) for name, cell in answer.cells.items()),
+        *(
+            (f"Change in the mean per unit of {words.cell(cell)}", "slope", name)
+            for name, cell in answer.cells.items()
+        ),
         ("Level with the highest probability", "optimal_level", ""),
         ("Probability at that level", "probability_at_optimum", ""),
     ]
@@ -155,9 +158,7 @@ def _personal_caption(answer: Answer) -> str:
 
 def named_people(answer: Answer) -> Table:
     """The article's Tables 6 to 8."""
-    shown = [q for q in PERSONAL if any(answer.personal(who, q) for who in answer.people)] or [
-        "mean"
-    ]
+    shown = [q for q in PERSONAL if any(answer.personal(who, q) for who in answer.people)]
     rows, known = [], []
     for person in answer.words.settings.people:
         if person.name not in answer.people:
