@@ -38,7 +38,7 @@ class Manuscript:
 
 def compose(results: Results, parts: Sequence[Part], sources: Sources) -> Manuscript:
     values = _values(results, parts)
-    numbering = Numbering(item for part in parts for item in (*part.tables, *part.figures))
+    numbering = Numbering(parts)
     functions = {
         "table": partial(numbering.place, "tbl"),
         "figure": partial(numbering.place, "fig"),

@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from gapcast.errors import StudyError
 from gapcast.report import escaping, style, tables
-from gapcast.report.model import Figure, Table
+from gapcast.report.model import Figure, Part, Table
 from gapcast.report.templates import suggest
 
 APPENDIX = "\x00appendix\x00"
@@ -31,10 +31,11 @@ _REFERENCE = re.compile(
 
 
 class Numbering:
-    def __init__(self, floats: Iterable[Table | Figure]) -> None:
-        self._floats = {
-            f"{'tbl' if isinstance(item, Table) else 'fig'}-{item.name}": item for item in floats
-        }
+    def __init__(self, parts: Iterable[Part]) -> None:
+        self._floats: dict[str, Table | Figure] = {}
+        for part in parts:
+            self._floats |= {f"tbl-{table.name}": table for table in part.tables}
+            self._floats |= {f"fig-{figure.name}": figure for figure in part.figures}
         self._labels: dict[str, str] = {}
         self._counts: Counter[str] = Counter()
         self._in_appendix = False

@@ -90,7 +90,7 @@ def box(
     from matplotlib.patches import FancyBboxPatch
 
     words = axes.text(x, y, label, ha="center", va="center", zorder=6, **font)
-    width, height = words.get_window_extent().size / axes.figure.dpi
+    width, height = (side / axes.figure.dpi for side in words.get_window_extent().size)
     frame = FancyBboxPatch(
         (x - width / 2, y - height / 2),
         width,

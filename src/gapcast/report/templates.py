@@ -8,7 +8,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import jinja2
+from jinja2.environment import TemplateModule
+from jinja2.runtime import LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.utils import Namespace
 from markupsafe import Markup
 
 from gapcast.errors import GapcastError, StudyError
@@ -43,6 +46,23 @@ class _Misspelled(jinja2.StrictUndefined):
         return f"there is no '{name}'; paper_values.json in the results lists every name."
 
 
+class _Sandbox(ImmutableSandboxedEnvironment):
+    """Jinja's own sandbox allows any public attribute, and a path or an array can write a file."""
+
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        plain = type(obj) in (
+            dict,
+            list,
+            tuple,
+            str,
+            Markup,
+            LoopContext,
+            Namespace,
+            TemplateModule,
+        )
+        return plain and super().is_safe_attribute(obj, attr, value)
+
+
 def _printed(value: Any) -> Markup:
     if isinstance(value, Markup):
         return value
@@ -66,7 +86,7 @@ class Templates:
         filters: Mapping[str, Any],
     ) -> None:
         self._sources = sources
-        self._environment = ImmutableSandboxedEnvironment(
+        self._environment = _Sandbox(
             loader=jinja2.FunctionLoader(self._load),
             undefined=_Misspelled,
             autoescape=True,

@@ -216,7 +216,7 @@ def _draw_contours(findings: Findings, rows: list[Row], figure: "matplotlib.figu
             look: dict[str, Any] = {"color": style.COLOURS[j + 1], "markeredgecolor": style.INK}
             axes.plot(*at, style.MARKERS[j], label=name, clip_on=False, **look)
         axes.set_title(f"{words.code(row['estimand'])}: {words.number(row['estimate'])}")
-        places, labels = np.sqrt(ticks), [text.percent(x, 0) for x in ticks]
+        places, labels = [x**0.5 for x in ticks], [text.percent(x, 0) for x in ticks]
         axes.set_xticks(*((places, labels) if k + 3 >= len(rows) else ([], [])))
         axes.set_yticks(*((places, labels) if k % 3 == 0 else ([], [])))
         axes.set(xlim=(0, top), ylim=(0, top))

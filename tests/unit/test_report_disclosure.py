@@ -1,0 +1,88 @@
+"""Counts are rounded, and a small cell can be neither read nor worked out."""
+
+import re
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from report_papers import analyse, paper, prose, study, workers
+
+from gapcast.errors import StudyError
+from gapcast.report.disclosure import count, protect, protect_json
+from gapcast.report.settings import Disclosure
+
+NCES, UNROUNDED = Disclosure(), Disclosure(round_to=1, min_cell=11)
+
+
+def test_counts():
+    assert [count(n, NCES) for n in (0, 9, 15, 8919)] == ["0", "<10", "20", "8,920"]
+    assert count(8919, None) == "8,919"
+    assert count(4, Disclosure(min_cell=3)) == "<5"
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.integers(0, 40), min_size=4, max_size=4).filter(lambda n: sum(n) > 10))
+def test_no_pattern_can_be_found_by_subtraction(sizes):
+    table = pd.DataFrame({"group": "a", "pattern": list("wxyz"), "n": sizes})
+    released = protect(table.assign(share=table["n"] / sum(sizes)), UNROUNDED)
+    hidden = released["n"].isna()
+    assert hidden[table["n"].between(1, 10)].all()
+    assert hidden.sum() != 1
+    assert released["share"].isna().equals(hidden)
+    assert list(released["n"][~hidden]) == list(table["n"][~hidden])
+
+
+def test_a_share_that_stands_for_few_people_is_hidden():
+    shares = {
+        "recommended": 996,
+        "taking": 600,
+        "complying": 598,
+        "recommended_not_taking": 399,
+        "taking_not_recommended": 3,
+    }
+    row = pd.DataFrame([{"n": 1000} | {name: people / 1000 for name, people in shares.items()}])
+    assert protect(row, NCES).iloc[0].dropna().to_dict() == {"n": 1000, "taking": 0.6}
+
+
+def test_a_step_that_loses_few_people_is_concealed():
+    flow = pd.DataFrame({"step": list("abc"), "remaining": [1234, 1003, 1001]})
+    assert list(protect(flow, NCES)["remaining"]) == [1230, 1000, 1000]
+    assert list(protect(flow, UNROUNDED)["remaining"].fillna(-1)) == [1234, -1, 1001]
+
+
+def test_a_small_leaf_is_hidden_with_its_sibling():
+    def leaf(n):
+        return {"recommend": 1, "n": n, "share": n / 1000}
+
+    tree = protect_json({"left": leaf(764), "right": {"left": leaf(7), "right": leaf(229)}}, NCES)
+    assert tree["left"] == {"recommend": 1, "n": 760, "share": 0.76}
+    assert [side["n"] for side in tree["right"].values()] == [None, None]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    frame = workers(n=1207)
+    frame.loc[frame.index[frame["origin"] == "migrant"][:3], "sector"] = "mining"
+    return analyse(frame, study(), tmp_path_factory.mktemp("results"))
+
+
+def test_the_paper_has_no_exact_count_and_no_small_cell(folder):
+    assert "1,207" in prose(paper(folder, study())[1])
+    part, manuscript = paper(folder, study(disclosure={}))
+    assert "1,207" not in prose(manuscript)
+    tables = {table.name: table.cells for table in part.tables}
+    for name in ("flow", "patterns", "weights"):
+        counts = re.findall(
+            r"(?:^|\t)([\d,]+)(?= \(|\t|$)",
+            tables[name].to_csv(sep="\t", index=False, header=False),
+            re.M,
+        )
+        assert counts
+        assert all(number.endswith("0") for number in counts)
+    assert tables["descriptives"].set_index("Variable").loc["Sector: mining", "Migrant"] == "hidden"
+
+
+def test_a_group_below_the_smallest_cell_is_refused(folder):
+    with pytest.raises(StudyError, match=r"disclosure\.min_cell is 700"):
+        paper(folder, study(disclosure={"min_cell": 700}))

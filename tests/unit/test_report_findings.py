@@ -1,0 +1,125 @@
+"""What the paper says follows from the results, on data whose truth is known."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from report_papers import analyse, paper, prose, results, study, workers
+
+from gapcast.report.decomposition.findings import verdict
+from gapcast.report.decomposition.rules import Rules
+from gapcast.report.decomposition.words import Words
+
+
+def row(estimate, half=0.1):
+    return {"estimate": estimate, "ci_low": estimate - half, "ci_high": estimate + half}
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("initial", "reduction", "expected"),
+    [
+        (1, 0.5, "narrows"),
+        (1, 1.05, "narrows"),
+        (1, 1.5, "reverses"),
+        (1, -0.5, "widens"),
+        (1, 0.05, "unclear"),
+        (0.05, 0.5, "shifts"),
+        (1, np.nan, "not_estimable"),
+    ],
+)
+def test_verdicts(sign, initial, reduction, expected):
+    rows = (row(sign * value) for value in (initial, reduction, initial - reduction))
+    assert verdict(*rows) == expected
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return analyse(workers(n=3000), study(), tmp_path_factory.mktemp("results"))
+
+
+def test_the_text_quotes_the_tables_and_the_true_direction(folder):
+    said = prose(paper(folder, study())[1])
+    effects = pd.read_csv(folder / "decomposition/effects.csv")
+    ime = effects.query("estimand == 'IME' and estimator == 'doubly_robust'").set_index("quantity")
+    initial, reduction = (ime.loc[name] for name in ("initial", "reduction"))
+    assert (
+        f"mean wage is {-initial.estimate:.2f} euros (95% CI {-initial.ci_high:.2f} to "
+        f"{-initial.ci_low:.2f}) lower for migrant workers than for native workers"
+    ) in said
+    assert f"(IME) would narrow the gap by {-reduction.estimate:.2f} euros" in said
+    assert "which leads to the **IME**" in said
+    assert not re.search(
+        r"\b(nan|None|student|simulated)", said.replace("None is", "").replace("| None", "")
+    )
+
+
+def test_equal_access_widens_a_gap_that_favours_the_comparison_group(tmp_path):
+    said = prose(paper(analyse(workers(gap=2), study(), tmp_path), study())[1])
+    assert "higher for migrant workers" in said
+    assert "(IME) would widen the gap" in said
+
+
+def test_a_binary_outcome_that_is_better_lower(tmp_path):
+    frame = workers(1, ("Men", "Women"))
+    outcome = {"outcome": {"column": "wage", "better": "lower"}, "baseline": []}
+    mapping = study(1, ("Men", "Women"), outcome, data={"labels": {"wage": "low pay"}})
+    said = prose(
+        paper(analyse(frame.assign(wage=frame.wage < 19.5), mapping, tmp_path), mapping)[1]
+    )
+    assert re.search(
+        r"rate of low pay is \d\d\.\d percentage points \(.{19}\) higher for women", said
+    )
+    assert re.search(r"both groups together would fall by [^,]*, which is an improvement", said)
+    assert "as low as possible" in said
+    assert "No robustness values are reported" in said
+
+
+def test_an_empty_pattern_is_said_beside_the_finding(tmp_path):
+    groups = ("native", "migrant", "third")
+    frame = workers(2, groups).query("not (origin == 'third' and training1 + training2 == 2)")
+    labels = {
+        "labels": {"training1": "a course"},
+        "level_labels": {"origin": {"third": "returned"}},
+    }
+    mapping = study(2, groups, data=labels)
+    manuscript = paper(analyse(frame, mapping, tmp_path), mapping)[1]
+    assert re.search(
+        r"CDE\(1,1\)[^.]* cannot be estimated for returned workers\. This needs the pattern "
+        r"a course = 1, training2 = 1, which the group of returned workers never shows",
+        prose(manuscript),
+    )
+    assert manuscript.values["effects"]["migrant"]["CDE(1,1)"]["verdict"] != "not_estimable"
+    assert manuscript.values["rule"]["unsupported"] == ["returned workers"]
+
+
+def test_the_design_and_the_imputation_are_described(tmp_path):
+    frame = workers(5, n=900).assign(firm=np.arange(900) % 45, w=1.0 + np.arange(900) % 3)
+    frame.loc[:89, "skill2"] = np.nan
+    mapping = study(5, data={"imputations": 2}, survey={"weight": "w", "cluster": "firm"})
+    part, manuscript = paper(analyse(frame, mapping, tmp_path), mapping)
+    said = prose(manuscript)
+    assert "missing for 10.0% of the workers" in said
+    assert "resamples of whole clusters (firm)" in said
+    assert "44 degrees of freedom" in said
+    assert "Complete cases" in next(t for t in part.tables if t.name == "estimators").cells
+
+
+def test_rules_in_words(folder):
+    def split(variable, threshold, left, right):
+        sides = [{"recommend": x} if isinstance(x, int) else x for x in (left, right)]
+        return {"variable": variable, "threshold": threshold, "left": sides[0], "right": sides[1]}
+
+    def say(tree):
+        rules = Rules(Words(results(folder, study())))
+        return rules.sentence({"mediator": "training2", "kind": "tree", "tree": tree})
+
+    sectors = {"variable": "sector", "left_levels": ["trade"], "right_levels": ["a", "b"]}
+    assert say({"recommend": 1}) == "Give training2 to all workers."
+    assert say(split("age", -1.23456, 0, split("age", 50.0, 1, 0))) == (
+        "Give training2 only if age is above −1.23456 but at most 50."
+    )
+    assert say(
+        split("training1", 0.5, 1, sectors | {"left": {"recommend": 1}, "right": {"recommend": 0}})
+    ) == ("Give training2 except if training1 was received and sector is “a” or “b”.")
