@@ -1,6 +1,7 @@
 """Write the audit page, the resolved study and the lock file."""
 
 import re
+from typing import Any
 
 from ruamel.yaml import YAML
 
@@ -10,11 +11,17 @@ from gapcast.pipeline.records import Records
 from gapcast.pipeline.step import Step
 
 
+def without_empty_keys(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: without_empty_keys(item) for key, item in value.items() if item is not None}
+    return [without_empty_keys(item) for item in value] if isinstance(value, list) else value
+
+
 def main(step: Step) -> None:
     study = step.settings["study"]
     manifest = build_manifest(Records(step.results).behind(step.inputs), study)
     step.output["page"].write_text(audit_page(manifest, step.results), encoding="utf-8")
-    YAML().dump({k: v for k, v in study.items() if v is not None}, step.output["study"])
+    YAML().dump(without_empty_keys(study), step.output["study"])
 
     # Outside the project's own environment, other versions may have done the work.
     lock = step.source["lock"].read_text(encoding="utf-8")

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from gapcast.data import prepare, tables
 from gapcast.data.sample import Sample
-from gapcast.data.settings import Data
+from gapcast.data.settings import Csv, Data
 from gapcast.errors import DataError, StudyError
 from gapcast.pipeline.files import read_json
 from gapcast.pipeline.finished import finished_results
@@ -89,7 +89,7 @@ def recommend(study: Path, people: Path) -> pd.DataFrame:
         raise DataError(f"{people} is not there. Name a data file of the people to advise.")
     saved = read_json(results / "decomposition/rules.json")
     # The new file need not be laid out as the study's was.
-    layout = {"file": str(people), "example": None, "sheet": None, "catalog": None, "csv": {}}
+    layout = {"file": str(people), "example": None, "sheet": None, "catalog": None, "csv": Csv()}
     data = Data.model_validate(manifest["study"]["data"] | layout)
     frame, labels = prepare.new_people(Path(), data, rules.required_columns(saved))
     return rules.recommend(saved, frame, labels)

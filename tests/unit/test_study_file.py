@@ -96,6 +96,7 @@ FAULTS = [
     (STUDY.replace("  file", "\tfile"), ["line 2", "tab"]),
     (STUDY.replace("people.csv", '"C:\\data"'), ["line 2", "single quotes"]),
     (STUDY.replace("data:\n", "seed:\xa01\ndata:\n"), ["line 1", "no-break space"]),
+    (STUDY + "report: {bibliography: my.bib}\n", ["report.bibliography", "'my.bib'"]),
     (STUDY + "name: ../up\n", ["name", "'../up'"]),
     (STUDY + "compare_with: {results: MY}\n", ["'MY'", "own name"]),
     (STUDY.replace("data:\n  file: people.csv\n", ""), ["data.file is missing"]),
@@ -158,7 +159,8 @@ def test_shipped_studies_meet_the_schema_and_survive_being_resolved(path):
 
 
 def test_the_resolved_study_has_no_absolute_path(load):
-    study = load(STUDY.replace("people.csv", "/secure/people.csv"))
+    study = load(STUDY.replace("people.csv", "~/secure/people.csv"))
+    assert study.data.file == str(Path.home() / "secure/people.csv")
     assert study.resolved()["data"]["file"] == "people.csv"
 
 

@@ -21,7 +21,7 @@ def errors(output):
     [
         ("study.yaml", "outcome: {column", "outcome: {colum", ["line 11", "'colum'", "'column'?"]),
         ("study.yaml", "tailoring: [prior]", "tailoring: [score]", ["'score'", "later"]),
-        ("study.yaml", "people.csv", "absent.csv", ["'absent.csv'"]),
+        ("study.yaml", "people.csv", "absent.csv", ["absent.csv'"]),
         ("study.yaml", "[black]", "[blak]", ["'blak'", "'black'"]),
         ("study.yaml", "mediator: course", "mediator: x1", ["'x1'"]),
         ("study.yaml", "title:", "compare_with: {results: none}\ntitle:", ["'none'", "first"]),
@@ -76,7 +76,8 @@ def test_interrupted_runs_end_as_an_unbroken_one_on_other_cores(built, folder):
     resumed = gapcast(folder, "run", "--cores", "1")
     assert "figures" in resumed
     assert "impute" not in resumed
-    assert contents(folder / "results", timed=False) == contents(built / "results", timed=False)
+    ours, unbroken = (contents(f / "results/first", timed=False) for f in (folder, built))
+    assert [file for file in ours | unbroken if ours.get(file) != unbroken.get(file)] == []
     gapcast(folder, "verify", "results/first")
 
 

@@ -44,7 +44,7 @@ CHANGES = {
     "a template": ("project/reports/sections/reproducibility.md", "gapcast", "Gapcast", TEXT),
     "a script": ("project/scripts/pool_effects.py", "def main", "pass\ndef main", POOLING),
     "an imported module": (
-        *("project/src/gapcast/data/imputation.py", "def impute", "pass\ndef impute"),
+        *("project/src/gapcast/data/imputation.py", "def complete", "pass\ndef complete"),
         {"impute"} | FITS,
     ),
     "an unused module": ("project/src/gapcast/pipeline/export.py", "def _", "pass\ndef _", set()),

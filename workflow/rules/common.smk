@@ -34,6 +34,8 @@ RESULTS = f"results/{study.name}"
 # user's own pandas.py cannot stand in for the library.
 RUN = (
     "OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1 "
+    # Otherwise glibc hands each block's arrays back to the system, and has to fetch them again.
+    "MALLOC_TOP_PAD_=134217728 MALLOC_MMAP_THRESHOLD_=33554432 "
     f"PYTHONHASHSEED=0 {shlex.quote(sys.executable)} -P -m gapcast.pipeline.runner "
     "<<'JOB'\n{params[0]}\nJOB"
 )

@@ -83,16 +83,18 @@ SnakemakeJob.cleanup = nothing
 class Brief(logging.Filter):
     def __init__(self):
         super().__init__()
+        self.running = False  # Other uses of Snakemake, such as --list-rules, are left alone.
         self.started = 0
         self.errors = set()
 
     def filter(self, record):
         event = getattr(record, "event", None)
+        self.running |= event == LogEvent.WORKFLOW_STARTED
         if event == LogEvent.JOB_INFO and workflow.dryrun:
             record.reason = REASONS.get(job_name(record.rule_name, record.wildcards), record.reason)
         if event == LogEvent.JOB_ERROR:
             return self.failed(record)
-        if workflow.dryrun or workflow.output_settings.verbose:
+        if not self.running or workflow.dryrun or workflow.output_settings.verbose:
             return "provenance" not in str(record.msg)
         if event == LogEvent.JOB_INFO:
             return self.starting(record)
@@ -114,10 +116,19 @@ class Brief(logging.Filter):
         job = next(job for job in workflow.dag.jobs if workflow.dag.jobid(job) == record.jobid)
         name = job_name(job.rule.name, job.wildcards)
         note = Path(RESULTS, WORK, f"{name}.error")
-        if not note.exists():
+        message = (
+            note.read_text(encoding="utf-8")
+            if note.exists()
+            else (
+                f"Step {name} was interrupted, or ran out of memory, time or disk space. "
+                "Run the same command again to go on; --verbose shows more."
+            )
+        )
+        if workflow.output_settings.verbose:
+            print(f"Error: {message}", file=sys.stderr)
             return True
-        message = note.read_text(encoding="utf-8")
-        is_new = message not in self.errors
+        # A job that found no room for its note has spoken for itself.
+        is_new = message and message not in self.errors
         self.errors.add(message)
         return is_new and self.say(record, f"Error: {message}")
 
@@ -136,3 +147,5 @@ ECHOES = (
 
 if workflow.is_main_process:
     logger.addFilter(Brief())
+    # On a full disk, each line for the log file would otherwise print a traceback.
+    logging.raiseExceptions = False

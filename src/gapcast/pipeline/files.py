@@ -4,7 +4,7 @@ import errno
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -77,11 +77,15 @@ def files_in(folder: Path) -> dict[str, Path]:
     return dict(sorted(found.items()))
 
 
-def without_folders(settings: Any, key: str = "") -> Any:
-    """Settings with each absolute path cut down to its last name, since folders are private."""
+def with_paths(settings: Any, change: Callable[[str], str], key: str = "") -> Any:
+    """Plain settings with a change made to each path in them."""
     if isinstance(settings, dict):
-        return {name: without_folders(value, name) for name, value in settings.items()}
+        return {name: with_paths(value, change, name) for name, value in settings.items()}
     if isinstance(settings, list):
-        return [without_folders(value, key) for value in settings]
-    is_path = key in PATH_KEYS and isinstance(settings, str)
-    return Path(settings).name if is_path and settings.startswith(("/", "~")) else settings
+        return [with_paths(value, change, key) for value in settings]
+    return change(settings) if key in PATH_KEYS and isinstance(settings, str) else settings
+
+
+def without_folders(settings: Any) -> Any:
+    """Cut each absolute path down to its last name, since folders are private."""
+    return with_paths(settings, lambda path: Path(path).name if path.startswith("/") else path)

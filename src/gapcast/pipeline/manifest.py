@@ -1,5 +1,6 @@
 """The manifest: every artifact of a results folder, and the job that made it."""
 
+import re
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from pathlib import Path
@@ -15,7 +16,12 @@ JOB_KEYS = (
     *("rule", "description", "script", "code", "software"),
     *("settings", "sources", "inputs", "seconds", "log"),
 )
-WORDING = {"label", "labels", "level_labels", "wave_labels", "units", "source", "priorities"}
+# Wording and file names, which move no estimate.
+INERT = {
+    *("data.file", "data.catalog", "data.source", "data.labels", "data.level_labels"),
+    *("data.keep.label", "decomposition.priorities"),
+    *("forecast.labels", "forecast.units", "forecast.wave_labels"),
+}
 
 
 def build_manifest(records: Iterable[Record], study: dict[str, Any]) -> Manifest:
@@ -90,8 +96,10 @@ def analytic_settings(study: dict[str, Any]) -> dict[str, Any]:
     """The settings of a resolved study that can move an estimate, by dotted key."""
 
     def leaves(value: Any, key: str) -> Iterator[tuple[str, Any]]:
+        if re.sub(r"\[\d+]", "", key) in INERT:
+            return
         if isinstance(value, dict):
-            for name in value.keys() - WORDING:
+            for name in value:
                 yield from leaves(value[name], f"{key}.{name}")
         elif isinstance(value, list) and value and isinstance(value[0], dict):
             for index, item in enumerate(value, 1):
@@ -100,4 +108,4 @@ def analytic_settings(study: dict[str, Any]) -> dict[str, Any]:
             yield key, value
 
     sections = ("seed", "data", "survey", "decomposition", "forecast")
-    return dict(pair for name in sections for pair in sorted(leaves(study[name], name)))
+    return dict(pair for name in sections for pair in leaves(study[name], name))

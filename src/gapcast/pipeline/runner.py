@@ -135,17 +135,20 @@ def main() -> int:
     terminal = os.dup(2)
     try:
         message = _attempt(job, terminal)
-        if message:
-            # The workflow prints it, and only once if several jobs fail for one cause.
-            Path(job.results, WORK, f"{job.name}.error").write_text(message, encoding="utf-8")
     except OSError as error:
-        # No file can be relied on now, so the message goes straight to the user.
-        os.write(terminal, f"Error: {explain(error)}\n".encode())
-        return 1
+        message = explain(error)
     except KeyboardInterrupt:
         return 130
-    return 1 if message else 0
+    if message is None:
+        return 0
+    try:
+        # The workflow prints it, and only once if several jobs fail for one cause.
+        Path(job.results, WORK, f"{job.name}.error").write_text(message, encoding="utf-8")
+    except OSError:
+        os.write(terminal, f"Error: {message}\n".encode())
+    return 1
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    # All is written by now, and unloading the libraries would add a tenth of a second to each job.
+    os._exit(main())

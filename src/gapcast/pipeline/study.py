@@ -1,7 +1,8 @@
 """The study: everything that a paper is made from."""
 
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -11,7 +12,7 @@ from gapcast.data.settings import Data, Survey
 from gapcast.decomposition.settings import Decomposition
 from gapcast.errors import StudyError
 from gapcast.forecasting.settings import Forecast
-from gapcast.pipeline.files import without_folders
+from gapcast.pipeline.files import with_paths, without_folders
 from gapcast.pipeline.study_file import read_yaml
 from gapcast.pipeline.validation import validate
 from gapcast.report.settings import Disclosure, Report
@@ -131,7 +132,10 @@ def load_study(study: str | Path | Mapping[str, Any], *, data_at_hand: bool = Fa
         # Someone who types the key alone means to be protected.
         if values.get("disclosure", False) is None and not places["disclosure",].text:
             values["disclosure"] = True
+        values = with_paths(values, os.path.expanduser)
         loaded, folder = validate(Study, values, path.name, places), path.absolute().parent
+        if not data_at_hand:
+            _require_paper_files(loaded.report, folder)
     located = loaded.data and (loaded.data.file or loaded.data.example)
     if loaded.needs_data and not (located or data_at_hand):
         raise StudyError(
@@ -139,3 +143,19 @@ def load_study(study: str | Path | Mapping[str, Any], *, data_at_hand: bool = Fa
         )
     loaded._folder = folder
     return loaded
+
+
+def _require_paper_files(report: Report, folder: Path) -> None:
+    """The paper is written last, and a mistyped path should not have to wait for every fit."""
+    named: dict[str, Sequence[str | None]] = {
+        "report.templates": [report.templates],
+        "report.sections": [section.file for section in report.sections],
+        "report.bibliography": report.bibliography,
+    }
+    for key, names in named.items():
+        for name in names:
+            if name and not (folder / name).exists():
+                raise StudyError(
+                    f"{key} names '{name}', which is not there. "
+                    "Correct its path, which is relative to the study file."
+                )

@@ -173,8 +173,8 @@ def _sentence(
         if isinstance(key[-1], int):
             return f"{_dotted(key[:-1])} is {_shown(given)}, which is too short. Add a value"
         field = _fields(model, key[:-1]).get(key[-1])
-        section = field and section_of(field.annotation)
-        about = field and (field.description or (section and section.__doc__))
+        held = field and section_of(field.annotation)
+        about = field and (field.description or (held and held.__doc__))
         return f"{name} is missing. Add it. {' '.join((about or '').split())}".strip()
     if kind == "value_error":
         return f"{name}: {context['error']}" if name else str(context["error"])

@@ -65,7 +65,7 @@ class Change:
 def changes(results: Results, *, published: bool) -> list[Change]:
     """Every published value, or else the estimates that the rest of the paper leads with."""
     table = results.table(SOURCE).dropna(subset=["before", "after"], how="all")
-    found = []
+    found: list[Change] = []
     if results.settings["decomposition"]:
         found += _decomposed(table.dropna(subset="estimand"), Words(results), published)
     if results.settings["forecast"]:

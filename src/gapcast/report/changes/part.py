@@ -31,7 +31,7 @@ def part(results: Results) -> Part:
             f"{'published' if published else 'earlier'} estimate, or of the present one where "
             "that has none. A dash means no estimate."
         ) + " † The conclusion differs." * any(change.row["flipped"] for change in shown)
-        caption = f"Estimates here and in {earlier}"
+        caption = f"Estimates here and in {earlier}."
         cells = estimates.cells(shown, *headers)
         tables.append(Table("changed-estimates", caption, cells, estimates.SOURCE, note))
     largest = max(drawn, key=lambda change: abs(change.row["change_in_se"]), default=None)
@@ -41,7 +41,7 @@ def part(results: Results) -> Part:
         figures.append(
             Figure(
                 "changes",
-                f"How far the estimates lie from those in {earlier}",
+                f"How far the estimates lie from those in {earlier}.",
                 alt=f"A dot plot of differences in standard errors. {text.capital(largest.phrase)} "
                 f"differs most, by {text.number(distance, 1)}.",
                 draw=partial(estimates.draw, drawn),
@@ -55,7 +55,7 @@ def part(results: Results) -> Part:
         cells = settings.fillna("null").replace("null", "not set")
         cells.columns = ["Setting", *headers]
         source = "comparison/settings.csv"
-        tables.append(Table("changed-settings", "Settings that differ", cells, source, "", 3))
+        tables.append(Table("changed-settings", "Settings that differ.", cells, source, "", 3))
 
     judged = [change for change in shown if change.has_conclusions]
     values = {
@@ -86,13 +86,13 @@ def _sample_tables(sample: Samples, headers: tuple[str, str]) -> list[Table]:
     return [
         Table(
             f"changed-rows-{analysis}",
-            f"Rows that remain after each step of selecting the {analysis}'s sample",
+            f"Rows that remain after each step of selecting the {analysis}'s sample.",
             sample.rows(*headers),
             sample.source("flow"),
         ),
         Table(
             f"changed-variables-{analysis}",
-            f"The {analysis}'s variables before and after",
+            f"The {analysis}'s variables before and after.",
             sample.variables(*headers),
             sample.source("descriptives"),
             "Means with standard deviations (SDs), or shares, of the observed values. The shift is "

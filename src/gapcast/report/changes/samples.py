@@ -52,7 +52,8 @@ class Samples:
             [step, *(self.results.count(s[step]) if step in s else text.ABSENT for s in (old, new))]
             for step in steps
         ]
-        rows.append(["Analysed", *self.analysed])
+        if list(old)[-1] != list(new)[-1]:
+            rows.append(["Analysed", *self.analysed])
         return pd.DataFrame(rows, columns=["Step", before, after])
 
     @property
@@ -89,7 +90,9 @@ class Samples:
             return f"{text.number(row['mean'], decimals)} ({text.number(row['sd'], decimals)})"
 
         def gaps(variable: str) -> str:
-            shares = (side.get((variable,), {}).get("share") for side in self.missingness)
+            shares = [side.get((variable,), {}).get("share") for side in self.missingness]
+            if shares == [0, 0]:
+                return "none"
             return " to ".join(text.percent(share, digits) for share in shares)
 
         rows = [
