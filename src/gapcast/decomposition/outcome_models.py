@@ -59,24 +59,25 @@ class LinearOutcomes:
 
 def cross_fitted(design: Design, rules: list[Array], seed: int) -> OutcomeModel:
     """The linear Q plus boosted trees on its residual, each person's from the other folds."""
-    from gapcast.stats.boosting import boost
+    from gapcast.stats.boosting import binned, boost
 
     folds = design.survey.folds(seed)
     training = design.survey.whole().training(folds).weights
     linear = LinearOutcomes(design, training)
     for t, recommended in enumerate(rules):
         linear.set_rule(t, recommended)
+    histories = binned(design.matrix.take(design.stages[-1].history, axis=1), design.weights)
 
     def predict(name: str, t: int, response: Array) -> Prediction:
         stage, taken = design.stages[t], design.mediators[t]
-        features = design.matrix.take(np.r_[stage.products[0], stage.history[1:]], axis=1)
+        features = np.column_stack([taken, histories[:, : len(stage.history)]])
         fitted, contrast = linear.full(name, t, response)
         for k in range(FOLDS):
-            trees = boost(features, response[0] - fitted[k], training[k], seed)
             held = folds == k
             both = np.tile(features[held], (2, 1))
             both[:, 0] = np.repeat([0, 1], held.sum())
-            without, with_ = trees.predict(both).reshape(2, -1)
+            added, _ = boost(features, response[0] - fitted[k], training[k], seed, both)
+            without, with_ = added.reshape(2, -1)
             fitted[k, held] += np.where(taken[held] == 1, with_, without)
             contrast[k, held] += with_ - without
         people = np.arange(len(folds))

@@ -51,11 +51,12 @@ def fit_propensities(design: Design, seed: int) -> Propensities:
 
 
 def _cross_fit(design: Design, t: int, seed: int) -> Array:
-    from gapcast.stats.boosting import boost_logits
+    from gapcast.stats.boosting import binned, boost_logits
 
     logit, taken, folds = model(design, t), design.mediators[t], design.survey.folds(seed)
     training = design.survey.whole().training(folds).weights
-    logits, features = logit.logits(logit.refit(training, exact=True), exact=True), logit.design
+    logits = logit.logits(logit.refit(training, exact=True), exact=True)
+    features = binned(logit.design, design.weights)
     for k in range(FOLDS):
         logits[k] = boost_logits(features, taken, training[k], logits[k], seed)
     chance = expit(logits[folds, np.arange(len(folds))])

@@ -10,8 +10,8 @@ from gapcast.stats.resampling import Array, Block, SurveyDesign
 
 WHOLE = -1
 """Stands for the whole sample, from which the distances of replicate weights are measured."""
-# A block's arrays should stay in the processor's cache.
-BLOCK_CELLS, BLOCK_ROWS = 400_000, 64
+# Matrix products need several rows to be efficient, but a block's arrays must stay small.
+BLOCK_ROWS, USUAL_CELLS, FEW_ROWS, MOST_CELLS = 100, 600_000, 16, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Schedule:
         for place in np.flatnonzero(own & (self.replicate == WHOLE)):
             yield np.array([place]), survey.whole()
         places = np.flatnonzero(own & (self.replicate != WHOLE))
-        rows = int(np.clip(BLOCK_CELLS // len(survey.weights), 1, BLOCK_ROWS))
+        people = len(survey.weights)
+        rows = max(min(USUAL_CELLS // people, BLOCK_ROWS), min(MOST_CELLS // people, FEW_ROWS), 1)
         for part in np.array_split(places, -(-len(places) // rows)) if len(places) else ():
             yield part, survey.block(seed, self.replicate[part].tolist())

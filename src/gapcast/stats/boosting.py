@@ -4,33 +4,50 @@ Trees only add what the linear model misses, so in small samples, where they sto
 result is as stable as the linear model's.
 """
 
-from typing import Any
-
 import numpy as np
+from sklearn.ensemble import HistGradientBoostingRegressor
+from threadpoolctl import ThreadpoolController
 
 from gapcast.stats.logistic import expit
 from gapcast.stats.resampling import Array
+from gapcast.stats.trees import Bins
 
-ROUNDS = 8
+ROUNDS, BINS = 8, 63
+# Trees this small run slower on several threads, and far slower on a busy machine.
+one_thread = ThreadpoolController().wrap(limits=1)
 
 
-def boost(features: Array, target: Array, weights: Array, seed: int) -> Any:
-    """Fit trees to the people of positive weight, until a held-out fifth stops improving."""
-    from sklearn.ensemble import HistGradientBoostingRegressor
+def binned(features: Array, weights: Array) -> Array:
+    """Binning once spares every fit from finding the same quantiles again."""
+    return Bins.of(list(features.T), [False] * features.shape[1], weights, BINS).codes.T.astype(
+        float
+    )
 
+
+@one_thread
+def boost(
+    features: Array, target: Array, weights: Array, seed: int, new: Array
+) -> tuple[Array, float]:
+    """Predictions for `new`, and the share of held-out squared error that the trees remove.
+
+    They are fitted to the people of positive weight, until a held-out fifth stops improving.
+    """
     used = weights > 0
-    return HistGradientBoostingRegressor(
+    relative = weights[used] / weights[used].mean()
+    model = HistGradientBoostingRegressor(
         learning_rate=0.15,
         max_iter=200,
         max_leaf_nodes=8,
         min_samples_leaf=30,
-        max_bins=63,
+        max_bins=BINS + 1,
         early_stopping=True,
         validation_fraction=0.2,
         n_iter_no_change=6,
-        tol=1e-4 * np.average(target[used] ** 2, weights=weights[used]),
+        tol=1e-4 * np.average(target[used] ** 2, weights=relative),
         random_state=seed % 2**32,
-    ).fit(features[used], target[used], sample_weight=weights[used] / weights[used].mean())
+    ).fit(features[used], target[used], sample_weight=relative if np.ptp(relative) else None)
+    first, last = model.validation_score_[[0, -1]]
+    return model.predict(new), 1 - last / first if first else 0.0
 
 
 def boost_logits(features: Array, taken: Array, weights: Array, logits: Array, seed: int) -> Array:
@@ -38,8 +55,9 @@ def boost_logits(features: Array, taken: Array, weights: Array, logits: Array, s
     for round_ in range(ROUNDS):
         chance = expit(logits)
         spread = np.maximum(chance * (1 - chance), 1e-3)
-        model = boost(features, (taken - chance) / spread, weights * spread, seed + round_)
-        if model.validation_score_[-1] < 0.99 * model.validation_score_[0]:
+        residual = (taken - chance) / spread
+        step, removed = boost(features, residual, weights * spread, seed + round_, features)
+        if removed < 0.01:
             break
-        logits = logits + model.predict(features)
+        logits = logits + step
     return logits

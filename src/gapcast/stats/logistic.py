@@ -115,7 +115,9 @@ class Logit:
         """Coefficients for each row of weights, with the first response or one per row."""
         response = self.response if response is None else response
         if exact or self.cells is not None:
-            return self._newton(weights, response, self.coefficients, EXACT if exact else self.close)
+            return self._newton(
+                weights, response, self.coefficients, EXACT if exact else self.close
+            )
         coefficients, unsettled = self._secant(weights, response)
         if len(unsettled):
             rows = np.broadcast_to(response, weights.shape)[unsettled]
