@@ -78,7 +78,7 @@ def export(study: Path, output: Path | None) -> int:
     results, manifest = finished_results(study)
     archive = output or Path(f"{manifest['study']['name']}.zip")
     withheld = export(results, manifest, archive)
-    print(f"Wrote {archive}. Left out: {', '.join(withheld) or 'nothing'}.")
+    print(f"Wrote {archive}. Files left out, as its audit page shows: {withheld}.")
     return 0
 
 

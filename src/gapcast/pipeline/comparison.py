@@ -31,7 +31,8 @@ def compare(before: pd.DataFrame, after: pd.DataFrame, *, published: bool) -> pd
     both = after.assign(order=range(len(after))).merge(
         before, on=list(KEYS), how="right" if published else "outer", suffixes=("_after", "_before")
     )
-    both = both.sort_values("order", kind="stable", ignore_index=True)
+    if not published:
+        both = both.sort_values("order", kind="stable", ignore_index=True)
     table = both[list(KEYS)].copy()
     for when in ("before", "after"):
         estimate, se, low, high = (both[f"{name}_{when}"] for name in NUMBERS)

@@ -18,8 +18,8 @@ from gapcast.report.settings import Disclosure
 PROTECTED = ("paper.", "tables/", "figures/", "study.yaml", "requirements.lock")
 
 
-def export(results: Path, manifest: Manifest, archive: Path) -> list[str]:
-    """Write a ZIP file that `gapcast verify` accepts once unpacked. Returns what was left out."""
+def export(results: Path, manifest: Manifest, archive: Path) -> int:
+    """Write a ZIP file that `gapcast verify` accepts once unpacked. Counts the files left out."""
     if archive.suffix.lower() != ".zip":
         raise GapcastError(f"The export is a ZIP file, so name it {archive.stem}.zip.")
     rules = manifest["study"]["disclosure"]
@@ -48,7 +48,7 @@ def export(results: Path, manifest: Manifest, archive: Path) -> list[str]:
                 member = zipfile.ZipInfo(f"{manifest['study']['name']}/{file}")
                 member.external_attr = 0o644 << 16
                 packed.writestr(member, path.read_bytes(), zipfile.ZIP_DEFLATED)
-    return [file for file, entry in artifacts.items() if entry.get("withheld")]
+    return sum("withheld" in entry for entry in artifacts.values())
 
 
 def _share(source: Path, folder: Path, file: str, disclosure: Disclosure | None) -> bool:

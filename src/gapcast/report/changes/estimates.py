@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from gapcast.report import style, text
-from gapcast.report.decomposition.words import ESTIMATORS, Words
+from gapcast.report.decomposition.words import Words
 from gapcast.report.results import Results
 
 if TYPE_CHECKING:
@@ -56,10 +56,10 @@ class Change:
     def has_conclusions(self) -> bool:
         return all(self.row[f"conclusion_{when}"] in CONCLUSIONS for when in ("before", "after"))
 
-    @property
-    def flip(self) -> str:
+    def flip(self, *, published: bool) -> str:
         was, now = (CONCLUSIONS[self.row[f"conclusion_{when}"]] for when in ("before", "after"))
-        return f"{text.capital(self.phrase)} was {was} and is now {now}."
+        verbs = f"is {was} there and {now} here" if published else f"was {was} and is now {now}"
+        return f"{text.capital(self.phrase)} {verbs}."
 
 
 def changes(results: Results, *, published: bool) -> list[Change]:
@@ -86,6 +86,7 @@ def _decomposed(table: pd.DataFrame, words: Words, published: bool) -> Iterator[
         order = table["estimator"].map(rank).fillna(len(rank)) + 10 * absent
         table = table[order == order.groupby([table["group"], table["estimand"]]).transform("min")]
         table = table[(table["quantity"] != "initial") | ~table.duplicated(["group", "quantity"])]
+    digits = max(words.digits, text.digits_for(table["se_before"] * words.scale))
     for group, rows in table.groupby("group", sort=False):
         pair = words.pair(str(group))
         for row in rows.to_dict("records"):
@@ -97,10 +98,10 @@ def _decomposed(table: pd.DataFrame, words: Words, published: bool) -> Iterator[
                 whose = f" for {words.members(str(group))}" * (table["group"].nunique() > 1)
                 phrase, name = f"the {name} under {estimand}{whose}", f"{estimand}: {name}"
             if row["estimator"] != words.settings.estimators[0]:
-                by = f" ({ESTIMATORS.get(row['estimator'], row['estimator'])})"
+                by = f" ({row['estimator'].replace('_', ' ').replace('msm', 'MSM')})"
                 phrase, name = phrase + by, name + by
             is_percent = row["quantity"] == "percent_reduction"
-            form = (1, 1) if is_percent else (words.scale, words.digits)
+            form = (1, 1) if is_percent else (words.scale, digits)
             yield Change(row, text.capital(pair) + words.in_unit, name, phrase, *form)
 
 

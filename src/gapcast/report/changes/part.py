@@ -63,7 +63,7 @@ def part(results: Results) -> Part:
         "published": published,
         "estimates": len(shown),
         "conclusions": text.plural(len(judged), "conclusion") if judged else None,
-        "flips": [change.flip for change in shown if change.row["flipped"]],
+        "flips": [change.flip(published=published) for change in shown if change.row["flipped"]],
         "largest": largest and largest.phrase,
         "distance": text.number(distance, 1) if figures else None,
         "unmatched": sum(text.absent(change.row["after"]) for change in shown) if published else 0,
