@@ -1,6 +1,8 @@
 """The small parts under the workflow: tables, fingerprints, records and logs."""
 
+import ast
 import os
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -9,7 +11,7 @@ from hypothesis import strategies as st
 
 from gapcast.pipeline import records
 from gapcast.pipeline.files import atomically, read_json, write_json
-from gapcast.pipeline.fingerprint import dependencies
+from gapcast.pipeline.fingerprint import dependencies, imports
 from gapcast.pipeline.runner import scrubbed
 from gapcast.pipeline.tables import read_table, write_table
 
@@ -67,3 +69,15 @@ def test_a_remembered_checksum_is_not_fooled_by_size_and_date(tmp_path, monkeypa
 def test_a_log_keeps_file_names_and_loses_their_folders():
     log = "/secure/room/lib/a.py:3: 1/2 of https://example.org/a/b in '/mnt/x/data.csv'"
     assert scrubbed(log) == "a.py:3: 1/2 of https://example.org/a/b in 'data.csv'"
+
+
+def test_the_pattern_finds_every_import_that_python_does():
+    root = Path(__file__).parents[2]
+    for path in (*root.glob("src/**/*.py"), *root.glob("scripts/*.py")):
+        source = path.read_text(encoding="utf-8")
+        assert "import_module" not in source, path
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{'.' * node.level}{node.module}." if hasattr(node, "level") else ""
+                assert not prefix.startswith("."), f"{path} has a relative import"
+                assert {prefix + alias.name for alias in node.names} <= imports(path), path

@@ -31,7 +31,7 @@ DISTRIBUTIONS = {
 
 
 @cache
-def _imports(path: Path) -> frozenset[str]:
+def imports(path: Path) -> frozenset[str]:
     """Dotted names. In `from a import b`, b may be a module too."""
     names = set()
     for plain, module, members in IMPORT.findall(path.read_text(encoding="utf-8")):
@@ -59,13 +59,13 @@ def dependencies(script: Path) -> tuple[str, dict[str, str]]:
     """A digest of the script and of our modules that it reaches, and the libraries' versions."""
     code = {script.name: checksum(script)}
     libraries: set[str] = set()
-    pending = list(_imports(script))
+    pending = list(imports(script))
     while pending:
         module = pending.pop()
         top = module.partition(".")[0]
         if module not in code and (path := _source(module)):
             code[module] = checksum(path)
-            pending.extend(_imports(path))
+            pending.extend(imports(path))
         elif top != "gapcast" and top not in sys.stdlib_module_names:
             libraries.update(DISTRIBUTIONS.get(top, (top.replace("_", "-"),)))
     software = {name: found for name in sorted(libraries) if (found := _version(name))}
