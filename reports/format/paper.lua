@@ -9,6 +9,7 @@ local blocks = {
   caption = "Caption",
   dateline = "Date",
   exhibit = false,
+  floating = false,
   longexhibit = false,
   note = "Note",
   notice = "Notice",
@@ -64,13 +65,14 @@ local safe = {
 local function styled(div)
   local class = div.classes[1]
   if FORMAT == "typst" and class then
-    div.content:insert(1, pandoc.RawBlock("typst", "#" .. class .. "["))
     local label = div.identifier:match("^[%w-]+$")
-    div.content:insert(pandoc.RawBlock("typst", label and "] <" .. label .. ">" or "]"))
+    local anchor = label and "#metadata(none) <" .. label .. ">" or ""
+    div.content:insert(1, pandoc.RawBlock("typst", "#" .. class .. "[" .. anchor))
+    div.content:insert(pandoc.RawBlock("typst", "]"))
     return div.content
   elseif FORMAT == "docx" and blocks[class] then
     return pandoc.Div(div.content, { ["custom-style"] = blocks[class] })
-  elseif FORMAT == "docx" and class == "exhibit" and div.content[2].t == "Para" then
+  elseif FORMAT == "docx" and blocks[class] == false and #div.content == 3 and div.content[2].t == "Para" then
     -- Word takes its alt text from the caption, which Quarto would print under a lone paragraph.
     local image = div.content[2].content[1]
     if image.t == "Image" then image.caption = { pandoc.Str(image.attributes["fig-alt"]) } end

@@ -12,8 +12,18 @@
   set par(justify: false, leading: 0.45em)
   block(above: 0.7em, text(8.5pt, body))
 }
-#let longexhibit(body) = block(width: 100%, above: 1.7em, below: 1.7em, body)
-#let exhibit(body) = block(width: 100%, above: 1.7em, below: 1.7em, breakable: false, body)
+#let exhibit(body, breakable: false) = {
+  place.flush()
+  block(width: 100%, above: 1.7em, below: 1.7em, breakable: breakable, body)
+}
+#let longexhibit = exhibit.with(breakable: true)
+// The text flows past these, but nothing may float above the title.
+#let floating(body) = context place(
+  if here().page() == 1 { bottom } else { auto },
+  float: true,
+  clearance: 1.8em,
+  block(width: 100%, align(left, body)),
+)
 
 #set document(title: [$title$])
 #set page(paper: "$papersize$", numbering: "1")
@@ -29,6 +39,7 @@
 #show heading: set par(justify: false)
 #show heading.where(level: 1): set text(13pt)
 #show heading.where(level: 2): set text(11.5pt)
+#show selector.or(<section-reproducibility>, <references>): it => place.flush() + it
 #show <refs>: set par(hanging-indent: 1.5em, justify: false)
 #show <refs>: set text(10pt)
 

@@ -21,6 +21,7 @@ _SHARES_OF_N = (*_CROSSED, "recommended", "taking", "share_stable", "share_chang
 # For the table that has the first columns: the columns within which rows add up to a known total.
 _FAMILIES = {
     ("pattern", "group"): (["group"],),
+    ("estimator", "effective_n", "group"): (["estimator", "group"],),
     ("taken", "low", "mediator", "group"): (["mediator", "group", "taken"],),
     ("variable", "level", "kind", "group"): (["variable", "group"], ["variable", "level"]),
     ("variable", "group", "weighted_share"): (["variable"],),

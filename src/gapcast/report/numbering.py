@@ -123,7 +123,8 @@ class Numbering:
         if item.source:
             words.append(f"Source: [{escaping.markdown(item.source)}]({quote(item.source)}).")
         note = f"::: note\n{' '.join(words)} Saved as {' and '.join(links)}.\n:::"
-        opening = f":::: {{#{_anchor(key)} .{'longexhibit' if long else 'exhibit'}}}"
+        short = "exhibit" if self._in_appendix else "floating"
+        opening = f":::: {{#{_anchor(key)} .{'longexhibit' if long else short}}}"
         return "\n\n".join(["", opening, caption, content, note, "::::", ""])
 
 

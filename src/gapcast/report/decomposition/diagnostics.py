@@ -79,7 +79,7 @@ def _patterns(words: Words) -> Table:
     headers = ["Pattern", *words.headings]
     return Table(
         "patterns",
-        f"Patterns of {words.all_mediators}, by group.",
+        "Patterns of mediators received, by group.",
         pd.DataFrame(rows, columns=headers),
         words.path("patterns"),
         note,

@@ -47,7 +47,8 @@ class Words:
         self.unit = "percentage points" if self.binary else results.report.unit
         self.scale = 100 if self.binary else 1
         effects = self.table("effects")
-        self.digits = text.digits_for(effects.query("quantity == 'remaining'")["se"] * self.scale)
+        errors = effects.loc[effects["quantity"].isin(["remaining", "reduction"]), "se"]
+        self.digits = text.digits_for(errors * self.scale)
 
     def table(self, name: str) -> Any:
         return self.results.table(self.path(name))
@@ -116,7 +117,9 @@ class Words:
 
     def interval(self, row: Row, sign: float = 1) -> str:
         low, high = sorted(sign * self.scale * row[end] for end in ("ci_low", "ci_high"))
-        return text.interval(low, high, self.digits)
+        # An interval that excludes zero must not seem to touch it.
+        touches = low * high > 0 and round(min(abs(low), abs(high)), self.digits) == 0
+        return text.interval(low, high, self.digits + touches)
 
     def with_error(self, row: Row) -> str:
         if text.absent(row["estimate"]):
