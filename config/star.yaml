@@ -54,7 +54,7 @@ forecast:
   variables:
     read: [readk, read1, read2, read3]
     math: [mathk, math1, math2, math3]
-  labels: {read: Reading score, math: Mathematics score}
+  labels: {read: reading score, math: mathematics score}
   units: {read: points, math: points}
   wave_labels: [kindergarten, grade 1, grade 2, grade 3]
   # The tests' spread differs from grade to grade. With lags and residuals held equal across
@@ -67,6 +67,12 @@ forecast:
       outcome: math3
       range: [600, null]
       bounds: [500, 680]
+    - name: early_reading
+      do: {readk: 470}
+      versus: {readk: 440}
+      outcome: read1
+      range: [500, null]
+      bounds: [400, 500]
 
 report:
   people: pupils

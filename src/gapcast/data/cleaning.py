@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from gapcast.data.settings import Data
 from gapcast.data.syntax import columns_of
 from gapcast.errors import DataError
 
-Origin = pd.DataFrame | Path
+Origin: TypeAlias = pd.DataFrame | Path
 """A frame, or the folder against which `data.file` is resolved."""
 
 
@@ -62,7 +63,11 @@ def check_names(source: Source, data: Data) -> None:
 
 
 def clean(
-    source: Source, data: Data, columns: Mapping[str, str], codes: Collection[str] = ()
+    source: Source,
+    data: Data,
+    columns: Mapping[str, str],
+    codes: Collection[str] = (),
+    all_levels: bool = True,
 ) -> People:
     """The columns that are asked for, each with the study key that asks for it.
 
@@ -96,7 +101,7 @@ def clean(
         frame.index = pd.Index(frame.index if ids is None else _unique(ids, data), name="id")
     labels = {name: read[p].labels for name, (p, _) in places.items() if read[p].labels}
     for name in derived:
-        frame[name], found = expressions.derive(data.derive[name], frame, labels)
+        frame[name], found = expressions.derive(data.derive[name], frame, labels, all_levels)
         labels[name] = levels.distinct({**found, **data.value_labels.get(name, {})})
 
     def listed(name: str, chosen: Collection[str]) -> bool:
@@ -162,7 +167,7 @@ def _interpret(
         name = names.get(position) or levels.tidy(source.header[position])
         own = [entry for listed, entry in entries if position in listed]
         declared = values.Declared(
-            labels={**labels.get(position, {})},
+            labels=labels.get(position, {}),
             missing=tuple(code for entry in own for code in entry.codes),
             real=tuple(code for entry in own for code in entry.real),
             has_codes=bool(own),

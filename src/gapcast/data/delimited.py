@@ -78,8 +78,11 @@ def _encoding(path: Path) -> str:
 
     whole_characters = block + b"\n" * (len(block) % 2)
     likely = ["utf_8", "utf_16", "cp1252"]
-    best = from_bytes(whole_characters, cp_isolation=likely, threshold=1).best()
-    return best.encoding if best else "utf-8"
+    fits = from_bytes(
+        whole_characters, cp_isolation=likely, threshold=1, preemptive_behaviour=False
+    )
+    # The library's own ranking can prefer cp1252 for valid UTF-8 with few accents.
+    return min((fit.encoding for fit in fits), key=likely.index, default="utf-8")
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
@@ -105,7 +108,7 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
 def _header(
     path: Path, encoding: str, wanted: Collection[str], delimiter: str | None
 ) -> tuple[str, int, list[str]]:
-    """The delimiter, the number of title rows, and the names: whatever shows the study's columns."""
+    """The delimiter, count of title rows and names that show the most of the study's columns."""
     best: tuple[tuple[int, int], tuple[str, int, list[str]]] | None = None
     for mark in delimiter or ",;\t|":
         reader = _parse(_lines(path, encoding), mark)

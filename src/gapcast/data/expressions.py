@@ -52,17 +52,23 @@ def evaluate(expression: str, frame: pd.DataFrame, value_labels: ValueLabels) ->
     return pd.Series(evaluator.numbers(parse(expression)), frame.index)
 
 
-def condition(expression: str, frame: pd.DataFrame, value_labels: ValueLabels) -> pd.Series:
-    """Like `evaluate`, for an expression that must be true or false."""
-    evaluator = _Evaluator(expression, frame, value_labels)
+def condition(
+    expression: str, frame: pd.DataFrame, value_labels: ValueLabels, all_levels: bool = True
+) -> pd.Series:
+    """Like `evaluate`, for an expression that must be true or false.
+
+    Naming a level that nobody has is an error, unless `all_levels` is false: a few new people need
+    not show every level of the study.
+    """
+    evaluator = _Evaluator(expression, frame, value_labels, all_levels)
     return pd.Series(evaluator.truth(parse(expression)), frame.index)
 
 
 def derive(
-    expression: str, frame: pd.DataFrame, value_labels: ValueLabels
+    expression: str, frame: pd.DataFrame, value_labels: ValueLabels, all_levels: bool = True
 ) -> tuple[pd.Series, Labels]:
     """A new column, which may be text, and its value labels."""
-    term = _Evaluator(expression, frame, value_labels).term(parse(expression))
+    term = _Evaluator(expression, frame, value_labels, all_levels).term(parse(expression))
     return term.column.set_axis(frame.index), term.labels
 
 
@@ -81,6 +87,7 @@ class _Evaluator:
     expression: str
     frame: pd.DataFrame
     value_labels: ValueLabels
+    all_levels: bool = True
 
     def error(self, problem: str) -> DataError:
         return DataError(f'In the expression "{self.expression}", {problem}.')
@@ -187,7 +194,9 @@ class _Evaluator:
         column = term.column
         has_levels = levels.is_text(column) or levels.mostly_labelled(column, term.labels)
         if isinstance(value, str) or (value is not None and has_levels):
-            return np.where(column.isna(), np.nan, column.isin(self.named(value, term, left)))
+            needed = self.all_levels or not (has_levels or column.isna().all())
+            found = self.named(value, term, left, needed)
+            return np.where(column.isna(), np.nan, column.isin(found))
         other = self.term(right)
         if levels.is_text(column) or levels.is_text(other.column):
             return np.where(
@@ -195,13 +204,13 @@ class _Evaluator:
             )
         return _strictly(np.equal, column.to_numpy(), other.column.to_numpy())
 
-    def named(self, value: object, term: _Term, node: ast.expr) -> list:
+    def named(self, value: object, term: _Term, node: ast.expr, needed: bool = True) -> list:
         if levels.is_text(term.column):
             known = list(term.column.cat.categories)
         else:
             known = sorted({*levels.observed(term.column), *term.labels})
         found = levels.matches(value, known, term.labels)
-        if not found:
+        if needed and not found:
             key = f'The expression "{self.expression}"'
             raise levels.unknown_level(key, value, ast.unparse(node), known, term.labels)
         return found
@@ -230,4 +239,4 @@ def _strictly(operation: Callable[..., Any], *parts: Numbers) -> Numbers:
     """The operation's result, missing wherever an input is missing or the result is not finite."""
     with np.errstate(all="ignore"):
         result = np.asarray(operation(*parts), float)
-    return np.where(np.isnan(parts).any(axis=0) | ~np.isfinite(result), np.nan, result)
+    return np.where(np.isnan(np.array(parts)).any(axis=0) | ~np.isfinite(result), np.nan, result)

@@ -44,7 +44,7 @@ def complete(sample: Sample, settings: "Decomposition", seed: int, imputations: 
     return Completed(sample, [_Chain(layout, seed, index).run() for index in range(imputations)])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Variable:
     values: Array
     """The distinct observed values, or the positions of a category's levels."""
@@ -103,7 +103,8 @@ class _Layout:
         named = variables | {settings.outcome.column: self.outcome}
         self.in_frame_order = [named[name] for name in frame if name in named]
 
-        self.mediators = np.array([variables[name].block.start for name in settings.mediators])
+        self.stages = [variables[name] for name in settings.mediators]
+        self.mediators = np.array([mediator.block.start for mediator in self.stages])
         pairs = list(combinations(self.mediators, 2))
         for mediator, names in zip(self.mediators, modifiers, strict=True):
             for name in predictors:
@@ -116,7 +117,7 @@ class _Layout:
         self.cycles = int(4 + 24 * worst)
 
     def _design_predictors(self) -> Iterator[pd.Series]:
-        """The weight, and the outcomes of others in the cluster, carry the design into the models."""
+        """The weight and the cluster's other outcomes carry the design into the models."""
         yield pd.Series(np.log(self.survey.weights))
         clusters, outcome = self.survey.clusters, self.outcome
         if clusters is not None and len(np.unique(clusters)) < len(clusters):
@@ -126,6 +127,17 @@ class _Layout:
             yield pd.Series(total / (count + 1))
 
 
+def _unseen(
+    mediator: _Variable, stages: list[_Variable], members: Index
+) -> Iterator[tuple[_Variable, NDArray[np.bool_]]]:
+    """Other mediators, each with the pairs of values (this one's first) that a group lacks."""
+    for other in stages:
+        seen = np.zeros((3, 3), bool)
+        seen[mediator.codes[members], other.codes[members]] = True
+        if other is not mediator and not seen[:2, :2].all():
+            yield other, ~seen[:2, :2]
+
+
 class _Group:
     """One group's current values in one chain."""
 
@@ -133,21 +145,23 @@ class _Group:
         self, layout: _Layout, members: Index, weights: Array, rng: np.random.Generator
     ) -> None:
         self.weights = weights[members] / weights[members].mean()
-        self.codes, self.gaps = {}, {}
+        self.codes: dict[_Variable, Index] = {}
+        self.gaps: dict[_Variable, Index] = {}
         for variable in (*layout.variables, layout.outcome):
-            codes = self.codes[id(variable)] = variable.codes[members]
-            gaps = self.gaps[id(variable)] = np.flatnonzero(codes < 0)
+            codes = self.codes[variable] = variable.codes[members]
+            gaps = self.gaps[variable] = np.flatnonzero(codes < 0)
             codes[gaps] = rng.choice(codes[codes >= 0], len(gaps))
-        self.design = np.hstack([v.features[self.codes[id(v)]] for v in layout.variables])
+        self.design = np.hstack([v.features[self.codes[v]] for v in layout.variables])
         self.moments = Moments.of(self.design, self.weights)
         self.has_outcome = layout.outcome.codes[members] >= 0
-        self.outcome = layout.outcome.features[self.codes[id(layout.outcome)], 0]
+        self.outcome = layout.outcome.features[self.codes[layout.outcome], 0]
         self.donors = _resample(self.weights, rng)
+        self.unseen = {m: list(_unseen(m, layout.stages, members)) for m in layout.stages}
 
     def set(self, variable: _Variable, codes: Index) -> None:
-        gaps, block = self.gaps[id(variable)], variable.block
+        gaps, block = self.gaps[variable], variable.block
         before = self.design[gaps]
-        self.codes[id(variable)][gaps] = codes
+        self.codes[variable][gaps] = codes
         self.design[gaps, block] = variable.features[codes]
         self.moments.update(before, self.design[gaps], self.weights[gaps], block)
 
@@ -172,7 +186,7 @@ class _Chain:
                 moments = [group.moments for group in self.groups]
                 fits = fit_by_group(moments, others, variable.targets, layout.mediators)
                 for group, fit, outcome_fit in zip(self.groups, fits, outcome_fits, strict=True):
-                    if len(group.gaps[id(variable)]):
+                    if len(group.gaps[variable]):
                         self.redraw(group, variable, fit, outcome_fit)
         if layout.outcome.codes.min() < 0:
             self.draw_outcome()
@@ -180,12 +194,12 @@ class _Chain:
         for variable in layout.in_frame_order:
             codes = variable.codes.copy()
             for members, group in zip(layout.members, self.groups, strict=True):
-                codes[members] = group.codes[id(variable)]
+                codes[members] = group.codes[variable]
             filled.append(variable.values[codes[variable.codes < 0]])
         return np.concatenate(filled)
 
     def fit_outcome(self) -> tuple[list[Fit], list[Array]]:
-        """The outcome's model among those who have one, and its columns, which end with the outcome."""
+        """The outcome's model among those who have one, and its columns with the outcome last."""
         left, right = self.layout.left, self.layout.right
         designs = [
             np.column_stack([g.design, g.design[:, left] * g.design[:, right], g.outcome])
@@ -199,14 +213,14 @@ class _Chain:
         return fit_by_group(moments, columns[:-1], columns[-1:], self.layout.mediators), designs
 
     def draw_outcome(self) -> None:
-        key = id(self.layout.outcome)
+        key = self.layout.outcome
         for group, fit, design in zip(self.groups, *self.fit_outcome(), strict=True):
             donors = _resample(group.weights * group.has_outcome, self.rng)
             matched = _match(fit.predict(design)[:, 0], group.gaps[key], donors, 1, self.rng)
             group.codes[key][group.gaps[key]] = group.codes[key][matched[0]]
 
     def redraw(self, group: _Group, variable: _Variable, fit: Fit, outcome_fit: Fit) -> None:
-        gaps, codes = group.gaps[id(variable)], group.codes[id(variable)]
+        gaps, codes = group.gaps[variable], group.codes[variable]
         rows = group.design[gaps]
         if variable.is_category:
             candidates = np.repeat(np.arange(len(variable.values))[:, None], len(gaps), axis=1)
@@ -221,7 +235,12 @@ class _Chain:
         fitted = self.outcome_under(rows, variable, candidates, outcome_fit)
         score += group.has_outcome[gaps] * self.log_likelihood(group, gaps, fitted, outcome_fit)
         chosen = (score + self.rng.gumbel(size=score.shape)).argmax(axis=0)
-        group.set(variable, candidates[chosen, np.arange(len(gaps))])
+        drawn = candidates[chosen, np.arange(len(gaps))]
+        # An invented pattern of mediators would hide its absence from the positivity check.
+        for other, unseen in group.unseen.get(variable, ()):
+            beside = group.codes[other][gaps]
+            drawn = np.where(unseen[drawn, beside] & ~unseen[1 - drawn, beside], 1 - drawn, drawn)
+        group.set(variable, drawn)
 
     def outcome_under(self, rows: Array, variable: _Variable, candidates: Index, fit: Fit) -> Array:
         """The fitted outcome of each row under each of its candidate values."""
@@ -248,7 +267,7 @@ class _Chain:
 
 
 def _resample(weights: Array, rng: np.random.Generator) -> Index:
-    """Rows repeated in proportion to their weights, so that a uniform choice among them is weighted."""
+    """Rows repeated in proportion to their weights, so that a uniform choice is weighted."""
     total = np.cumsum(weights)
     count = np.count_nonzero(weights)
     return np.searchsorted(total, (np.arange(count) + rng.random()) * (total[-1] / count))

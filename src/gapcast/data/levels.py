@@ -3,13 +3,15 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from gapcast.errors import DataError
 
-Labels = Mapping[float | str, str]
+Labels = Mapping[Any, str]
+"""The label of each code. A code is a float, or text in a column of text."""
 
 TRUTH = {"yes": 1.0, "true": 1.0, "y": 1.0, "t": 1.0, "no": 0.0, "false": 0.0, "n": 0.0, "f": 0.0}
 
@@ -28,7 +30,11 @@ def fold(text: str) -> str:
 
 def as_text(value: object) -> str:
     """A code as people write it: 3, not 3.0."""
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 1e16:
+    if (
+        isinstance(value, float | np.floating)
+        and float(value).is_integer()
+        and -1e16 < float(value) < 1e16
+    ):
         return str(int(value))
     return str(value)
 

@@ -76,7 +76,7 @@ def new_people(
 ) -> tuple[pd.DataFrame, ValueLabels]:
     """Some columns for everyone, cleaned as the study's were, to apply a saved rule to."""
     keys = dict.fromkeys(columns, "The rule")
-    people = cleaning.clean(cleaning.open_source(origin, data, keys), data, keys)
+    people = cleaning.clean(cleaning.open_source(origin, data, keys), data, keys, all_levels=False)
     frame, labels = people.frame.copy(), dict(people.labels)
     for name in columns:
         is_category = name in people.categorical

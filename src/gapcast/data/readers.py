@@ -92,12 +92,13 @@ def open_frame(
 def _reading(path: Path) -> Iterator[None]:
     """Each library has exceptions of its own for a damaged file. They all become one message."""
     try:
-        yield
+        with warnings.catch_warnings(action="ignore"):
+            yield
     except (GapcastError, MemoryError):
         raise
     except UnicodeError:
         raise DataError(
-            f"{path.name} holds bytes that are not text in its supposed encoding. Save it as UTF-8, "
+            f"{path.name} is not all text in its supposed encoding. Save it as UTF-8, "
             "or name the encoding, as in data.csv: {encoding: cp1252}."
         ) from None
     except Exception as error:
@@ -202,8 +203,7 @@ def _rds(path: Path) -> Source:
         "haven_labelled": labelled,
         "data.frame": lambda columns, _: {str(k): _vector(v) for k, v in columns.items()},
     }
-    with warnings.catch_warnings(action="ignore"):
-        columns = rdata.read_rds(path, constructor_dict=constructors)
+    columns = rdata.read_rds(path, constructor_dict=constructors)
     if not isinstance(columns, dict) or not all(isinstance(c, pd.Series) for c in columns.values()):
         raise DataError(f"{path.name} holds no data frame. Save one with saveRDS().")
     labels = {name: column.attrs.get("labels", {}) for name, column in columns.items()}

@@ -70,13 +70,17 @@ def refuse(found: dict[str, list]) -> None:
     raise DataError(
         "Some values look like reserve codes for missing answers. If they are, add them to "
         "data.missing_codes:\n" + "\n".join(entries) + "\n"
-        "If a column's values are all real, give it codes: []. To keep only some, list them as real: [...]."
+        "If a column's values are all real, give it codes: []. "
+        "To keep only some, list them as real: [...]."
     )
 
 
 def _outlying(values: np.ndarray, counts: np.ndarray, has_codes: bool) -> list[float]:
     """Customary codes that lie beyond the column's other values and do not continue them."""
     customary = np.isin(values, _CODES)
+    if counts.sum() < 50:
+        # A few rows show no range, so only the plainest codes stand out.
+        customary &= (values <= -7) | (values > 900)
     if customary.all() or not customary.any():
         return []
     core, weights = values[~customary], counts[~customary]

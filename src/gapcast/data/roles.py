@@ -19,8 +19,8 @@ def number(column: pd.Series, role: str) -> pd.Series:
     infinite = np.isinf(column)
     if infinite.any():
         raise DataError(
-            f"Column '{column.name}' is infinite for {rows_of(column.index[infinite])}. Correct the "
-            "values, or leave them empty."
+            f"Column '{column.name}' is infinite for {rows_of(column.index[infinite])}. "
+            "Correct the values, or leave them empty."
         )
     return column
 
@@ -32,7 +32,7 @@ def covariate(column: pd.Series, labels: Labels, is_category: bool) -> tuple[pd.
     found = column.cat.categories
     if len(found) > MAX_LEVELS:
         raise DataError(
-            f"Column '{column.name}' has {len(found):,} categories ({listing(found[:3])}, ...), and "
+            f"Column '{column.name}' has {len(found):,} categories ({listing(found[:3])}, ...); "
             f"the limit is {MAX_LEVELS}. Merge them with data.derive, or use a numeric column."
         )
     return column, labels
@@ -47,22 +47,22 @@ def binary(column: pd.Series, labels: Labels, role: str) -> tuple[pd.Series, Lab
         return column.map(answers).astype(float), {answers[v] or 0.0: words[v] for v in found}
     if found in ([0, 1], ["0", "1"]):
         return column.astype(float), labels
-    name = str(column.name)
+    name, shown = str(column.name), listing(labels.get(value, value) for value in found)
     if len(found) < 2:
         raise DataError(
-            f"The {role} '{name}' is {listing(words.values())} for everyone in the sample, so its "
-            "effect cannot be estimated. Check data.derive and data.keep."
+            f"The {role} '{name}' is {shown} for everyone in the sample, so its effect cannot be "
+            "estimated. Check data.derive and data.keep."
         )
-    quoted = name if name.isidentifier() else f"`{name}`"
     if len(found) == 2:
+        quoted = name if name.isidentifier() else f"`{name}`"
         raise DataError(
-            f"The {role} '{name}' has the values {listing(words.values())}, and it is not clear "
-            f"which means yes. Say so in data.derive, as in: {name}: {quoted} == {listing(found[1:])}"
+            f"The {role} '{name}' has the values {shown}, and it is not clear which means yes. "
+            f"Say so in data.derive, as in: {name}: {quoted} == {listing(found[1:])}"
         )
     rare = column.value_counts().index[2:]
     raise DataError(
         f"The {role} '{name}' must be binary (0 and 1, or yes and no), but has the values "
-        f"{listing(found, 6)}; the rarer ones are in {rows_of(column.index[column.isin(rare)])}. "
+        f"{shown}; the rarer ones are in {rows_of(column.index[column.isin(rare)])}. "
         "Correct them, list them under data.missing_codes, or make a binary column in data.derive."
     )
 

@@ -78,7 +78,7 @@ class Data(Settings):
     csv: Csv = Csv()
     long: Long | None = None
     """For a file with one row for each id and time."""
-    value_labels: dict[str, dict[float, str]] = {}
+    value_labels: dict[str, dict[float, str]] = Field(default_factory=dict)
     """By column, the label of each code, for a file that holds only codes or only labels."""
     missing_codes: tuple[MissingCodes, ...] = ()
     """Given by column, because a code in one column is a real value in another."""
@@ -94,9 +94,9 @@ class Data(Settings):
     """`impute`: multiple imputation, or FIML in a forecast. `drop`: complete rows only."""
     imputations: int = Field(10, ge=1, le=200)
     """The number of completed data sets. With 1, intervals treat imputed values as observed."""
-    labels: dict[str, str] = {}
+    labels: dict[str, str] = Field(default_factory=dict)
     """What the paper calls each column."""
-    level_labels: dict[str, dict[Code, str]] = {}
+    level_labels: dict[str, dict[Code, str]] = Field(default_factory=dict)
     """By column, what the paper calls each group or category, keyed as in the result files."""
 
     @property

@@ -29,8 +29,9 @@ def replicate_columns(survey: Survey, header: Sequence[str]) -> list[str]:
     names = [name for name in map(tidy, header) if matches(name) and levels.fold(name) != weight]
     if len(names) < 2:
         raise DataError(
-            f"survey.replicate_weights.pattern '{pattern}' matches {listing(names) or 'no column'}. "
-            f"It must match the whole name of every replicate weight, as {survey.weight}[0-9]+ might."
+            f"survey.replicate_weights.pattern '{pattern}' matches "
+            f"{listing(names) or 'no column'}. It must match the whole name of every replicate "
+            f"weight, as {survey.weight}[0-9]+ might."
         )
     return sorted(names, key=levels.fold)
 
@@ -91,8 +92,8 @@ def build_design(
 def _require(column: pd.Series, key: str) -> None:
     if column.isna().any():
         raise DataError(
-            f"Column '{column.name}' of {key} is missing for {rows_of(column.index[column.isna()])}. "
-            "Fill it in, or leave those people out with data.keep."
+            f"Column '{column.name}' of {key} is missing for "
+            f"{rows_of(column.index[column.isna()])}. Fill it in, or drop them with data.keep."
         )
 
 

@@ -60,7 +60,7 @@ def _shortest_decimal(values: pd.Series) -> pd.Series:
 
 
 def decimal_mark(columns: Iterable[pd.Series], delimiter: str | None) -> str | None:
-    """The mark that the file's numbers show, or None if any such as 1,234 could be read both ways."""
+    """The mark that the file's numbers show, or None if one like 1,234 could be read both ways."""
     texts = [column.head(2000) for column in columns if isinstance(column.dtype, pd.StringDtype)]
     if not texts:
         return "."
@@ -218,8 +218,8 @@ def identifiers(values: pd.Series, name: str) -> pd.Series:
     blank = text.isna() | text.isin(["", "NA", "."])
     if blank.any():
         raise DataError(
-            f"The id column '{name}' is empty in {rows_of(text.index[blank])}. Give each row an id, "
-            "or delete the row if it is a note or a total."
+            f"The id column '{name}' is empty in {rows_of(text.index[blank])}. Give each row an "
+            "id, or delete the row if it is a note or a total."
         )
     whole = text.str.removesuffix(".0")
     return whole.astype("int64") if whole.str.fullmatch(r"0|-?[1-9]\d{0,17}").all() else text
