@@ -1,5 +1,6 @@
 """Estimates before and after: the rows that the paper shows, their table and their figure."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -51,6 +52,11 @@ class Change:
         )
         is_percent = self.row["quantity"] == "percent_reduction"
         return estimate if is_percent or se == text.ABSENT else f"{estimate} ({se})"
+
+    @property
+    def distance(self) -> float:
+        """In standard errors. A percent reduction only restates the reduction, so it has none."""
+        return math.nan if self.row["quantity"] == "percent_reduction" else self.row["change_in_se"]
 
     @property
     def has_conclusions(self) -> bool:
@@ -127,20 +133,15 @@ def cells(shown: list[Change], before: str, after: str) -> pd.DataFrame:
         if heading != (heading := change.heading):
             rows.append([heading, "", "", ""])
         name = change.name + " †" * change.row["flipped"]
-        moved = text.number(change.row["change_in_se"], 1)
+        moved = text.number(change.distance, 1)
         rows.append([name, change.cell("before"), change.cell("after"), moved])
     return pd.DataFrame(rows, columns=["Estimate", before, after, "Difference in SEs"])
 
 
 def drawn(shown: list[Change]) -> list[Change]:
     """Those that have moved by a known number of errors: at most the ones that moved most."""
-    moved = [
-        change
-        for change in shown
-        if not text.absent(change.row["change_in_se"])
-        and change.row["quantity"] != "percent_reduction"
-    ]
-    largest = sorted(moved, key=lambda change: -abs(change.row["change_in_se"]))[:MOST_DRAWN]
+    moved = [change for change in shown if not text.absent(change.distance)]
+    largest = sorted(moved, key=lambda change: -abs(change.distance))[:MOST_DRAWN]
     return [change for change in moved if any(change is other for other in largest)]
 
 
@@ -155,14 +156,12 @@ def draw(shown: list[Change], figure: "Figure") -> None:
     axes.axvline(0, color=style.GREY, linewidth=0.8)
     kinds = (("Other estimates", "o", style.ACCENT), ("Conclusion differs", "D", style.COLOURS[6]))
     for flipped, (label, marker, colour) in enumerate(kinds):
-        rows = {
-            y: c.row["change_in_se"] for y, c in enumerate(shown) if c.row["flipped"] == flipped
-        }
+        rows = {y: c.distance for y, c in enumerate(shown) if c.row["flipped"] == flipped}
         if rows:
             axes.hlines([*rows], 0, [*rows.values()], color=colour, linewidth=1)
             label = label if any(change.row["flipped"] for change in shown) else "Estimate"
             axes.plot([*rows.values()], [*rows], marker, color=colour, label=label)
-    reach = 1.1 * max(2, *(abs(change.row["change_in_se"]) for change in shown))
+    reach = 1.1 * max(2, *(abs(change.distance) for change in shown))
     axes.set(xlim=(-reach, reach), ylim=(len(shown) - 0.4, -0.6))
     axes.set_xlabel("Difference, in standard errors")
     axes.set_yticks(range(len(shown)), labels(shown))

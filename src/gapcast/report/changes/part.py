@@ -29,13 +29,13 @@ def part(results: Results) -> Part:
         note = (
             "Standard errors (SEs) are in brackets. The difference is in SEs of the "
             f"{'published' if published else 'earlier'} estimate, or of the present one where "
-            "that has none. A dash means no estimate."
+            "that has none. A dash means no value."
         ) + " † The conclusion differs." * any(change.row["flipped"] for change in shown)
         caption = f"Estimates here and in {earlier}."
         cells = estimates.cells(shown, *headers)
         tables.append(Table("changed-estimates", caption, cells, estimates.SOURCE, note))
-    largest = max(drawn, key=lambda change: abs(change.row["change_in_se"]), default=None)
-    distance = abs(largest.row["change_in_se"]) if largest else 0
+    largest = max(drawn, key=lambda change: abs(change.distance), default=None)
+    distance = abs(largest.distance) if largest else 0
     if largest and distance >= 0.05:
         lines = max(map(style.lines, estimates.labels(drawn)))
         figures.append(
