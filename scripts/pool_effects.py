@@ -19,6 +19,7 @@ def main(step: Step) -> None:
         Resamples(read_table(estimates), pd.read_parquet(counts).to_numpy().T)
         for estimates, counts in zip(step.inputs["draws"], step.inputs["recommended"], strict=True)
     ]
-    sample, benchmarks = load_sample(step.input["sample"]), read_table(step.input["benchmarks"])
-    for name, table in pooled_tables(sample, point, chunks, benchmarks, settings_of(step)).items():
+    sample, settings = load_sample(step.input["sample"]), settings_of(step)
+    benchmarks, gains = (read_table(step.input[name]) for name in ("benchmarks", "gains"))
+    for name, table in pooled_tables(sample, point, chunks, benchmarks, gains, settings).items():
         write_table(table, step.output[name])

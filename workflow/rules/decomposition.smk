@@ -170,9 +170,7 @@ rule diagnostics:
         rule_audit=decomposition_table(
             "rule_audit", "Who is recommended each mediator, and who complies."
         ),
-        rule_value=decomposition_table(
-            "rule_value", "Each group's gain from the rules, out of sample."
-        ),
+        gains=decomposition_table("gains", "The rules' gains, before the positivity guard."),
         patterns=decomposition_table(
             "patterns", "How often each group shows each pattern of mediators."
         ),
@@ -205,6 +203,7 @@ rule effects:
         },
         sample=SAMPLES["sample"],
         benchmarks=rules.diagnostics.output.sensitivity_benchmarks,
+        gains=rules.diagnostics.output.gains,
         draws=expand(rules.bootstrap.output.estimates, chunk=CHUNKS),
         recommended=expand(rules.bootstrap.output.recommended, chunk=CHUNKS),
     output:
@@ -218,6 +217,9 @@ rule effects:
         resamples=decomposition_table("resamples", "How the standard errors were obtained."),
         recommendations=decomposition_table(
             "recommendations", "What each rule recommends to each person.", person_level=True
+        ),
+        rule_value=decomposition_table(
+            "rule_value", "Each group's gain from the rules, out of sample."
         ),
         rule_stability=decomposition_table(
             "rule_stability", "How often recommendations survive resampling."

@@ -35,5 +35,5 @@ def decompose(
             )
         ]
         tables["complete_cases"] = complete_case_table(incomplete, saved, settings, seed)
-        strongest = tables["sensitivity_benchmarks"]
-        return pooled_tables(incomplete, point, resamples, strongest, settings) | tables
+        diagnosed = tables["sensitivity_benchmarks"], tables.pop("gains")
+        return pooled_tables(incomplete, point, resamples, *diagnosed, settings) | tables

@@ -21,7 +21,7 @@ def diagnose(stack: Stack, saved: Json, seed: int) -> dict[str, pd.DataFrame]:
     strongest = confounding.benchmarks(stack)
     return {
         "rule_audit": rule_tables.rule_audit(stack, saved),
-        "rule_value": rule_tables.rule_value(stack, saved, seed),
+        "gains": rule_tables.gains(stack, saved, seed),
         "patterns": patterns(stack),
         "overlap": overlap(stack),
         "balance": balance(stack),

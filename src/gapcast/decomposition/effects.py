@@ -23,6 +23,10 @@ Verdict = tuple[str, str]
 """A status and its reason."""
 
 
+def worst(*verdicts: Verdict) -> Verdict:
+    return max(verdicts, key=lambda verdict: STATUSES.index(verdict[0]))
+
+
 def pooling(survey: SurveyDesign, imputations: int, schedule: Schedule) -> Pooling:
     centres = None if survey.replicates is None else np.flatnonzero(schedule.replicate == WHOLE)
     freedom = survey.degrees_of_freedom
@@ -99,7 +103,7 @@ class Effects:
         elif self.pooling.failed(gap).sum() > MOST_FAILED * len(self.failed):
             reason = "More than 5% of resamples lack anybody with a pattern that this needs."
             found.append(("not_estimable", reason))
-        return max(found, key=lambda verdict: STATUSES.index(verdict[0]))
+        return worst(*found)
 
     def usable(self, estimator: str, policy: str, group: str) -> bool:
         return self.verdict(estimator, policy, group)[0] in ("ok", "thin")
@@ -134,8 +138,7 @@ class Effects:
         shown = self.usable(estimator, estimand, group)
         found = self.quantities(estimator, estimand, group) if shown else {}
         if shown and SPLIT[1] in found:
-            own = verdict(estimator, own_rates(estimand), group)
-            own = max(main, own, key=lambda each: STATUSES.index(each[0]))
+            own = worst(main, verdict(estimator, own_rates(estimand), group))
         for name in ("remaining", "reduction"):
             yield name, self._interval(found.get(name)), main
         percent = self.pooling.ratio(100 * found["reduction"], initial) if shown else Interval()

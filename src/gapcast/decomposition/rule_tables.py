@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from gapcast.data.sample import Sample
-from gapcast.decomposition.effects import pooling
+from gapcast.decomposition.effects import Effects, pooling, worst
 from gapcast.decomposition.estimation import regime_of
 from gapcast.decomposition.estimators.doubly_robust import scores
-from gapcast.decomposition.policies import constant, following
+from gapcast.decomposition.policies import constant, controlled, following
 from gapcast.decomposition.rules import Json
 from gapcast.decomposition.schedule import Schedule
 from gapcast.decomposition.settings import Decomposition
@@ -42,7 +42,7 @@ def rule_audit(stack: Stack, saved: Json) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def rule_value(stack: Stack, saved: Json, seed: int) -> pd.DataFrame:
+def gains(stack: Stack, saved: Json, seed: int) -> pd.DataFrame:
     """Each group's gain from the rules, out of sample.
 
     Every fold is scored, doubly robustly, under rules and outcome models from the other folds.
@@ -59,11 +59,11 @@ def rule_value(stack: Stack, saved: Json, seed: int) -> pd.DataFrame:
         for score in scores(design, stack.inverse, outcomes.full, policies)
     )
     rivals = {"observed": design.outcome, "everyone": everyone, "no_one": no_one}
-    gains = np.stack([stack.by_person(design.sign * (own - v)) for v in rivals.values()], axis=2)
+    by_copy = np.stack([stack.by_person(design.sign * (own - v)) for v in rivals.values()], axis=2)
     members = stack.group[:, None] == np.arange(len(design.groups))
 
     def by_group(copy: int, weights: Array) -> Array:
-        totals = np.stack([weights @ (gains[copy] * who[:, None]) for who in members.T], axis=1)
+        totals = np.stack([weights @ (by_copy[copy] * who[:, None]) for who in members.T], axis=1)
         with np.errstate(invalid="ignore"):
             return totals / (weights @ members)[..., None]
 
@@ -79,6 +79,25 @@ def rule_value(stack: Stack, saved: Json, seed: int) -> pd.DataFrame:
             gain = pooled.interval(draws[:, r, k])
             rows.append((group, versus, gain.estimate, gain.se, gain.ci_low, gain.ci_high))
     return pd.DataFrame(rows, columns=["group", "versus", "gain", "se", "ci_low", "ci_high"])
+
+
+def rule_value(unguarded: pd.DataFrame, effects: Effects) -> pd.DataFrame:
+    """The gains, without those for which the group cannot support the rules or their rival."""
+    no_one, *_, everyone = controlled(len(effects.settings.stages))
+    rivals = {"observed": "observed", "everyone": everyone, "no_one": no_one}
+    notes, withheld = [], []
+    for group, versus in zip(unguarded["group"], unguarded["versus"], strict=True):
+        status, note = worst(
+            *(
+                effects.support[effects.headline, policy, group]
+                for policy in ("ICDE", rivals[versus])
+            )
+        )
+        notes.append(note)
+        withheld.append(status == "not_estimable")
+    table = unguarded.assign(note=notes)
+    table.loc[withheld, ["gain", "se", "ci_low", "ci_high"]] = np.nan
+    return table
 
 
 def person_table(

@@ -30,7 +30,8 @@ Json = dict[str, Any]
 def apply_rule(rule: Json, frame: pd.DataFrame, value_labels: ValueLabels) -> Array:
     """1 or 0 for each person, or NaN where a value that the rule needs is missing."""
     if rule["kind"] == "given":
-        return condition(rule["expression"], frame, value_labels).to_numpy()
+        # The study's own sample has vouched for the levels; new people need not show them all.
+        return condition(rule["expression"], frame, value_labels, all_levels=False).to_numpy()
     if rule["kind"] == "tree":
         return apply_tree(rule["tree"], frame)
     contrast = np.full(len(frame), rule["intercept"])

@@ -21,6 +21,7 @@ def pooled_tables(
     point: Point,
     chunks: Sequence[Resamples],
     benchmarks: pd.DataFrame,
+    gains: pd.DataFrame,
     settings: Decomposition,
 ) -> Tables:
     draws = pd.concat([each.estimates for each in chunks if len(each.estimates)], ignore_index=True)
@@ -41,6 +42,7 @@ def pooled_tables(
         "contrasts": contrasts,
         "resamples": effects.summary(),
         "recommendations": people,
+        "rule_value": rule_tables.rule_value(gains, effects),
         "rule_stability": rule_tables.rule_stability(sample, people, settings),
         "weights": weights[
             ["estimand", "estimator", "group", "n", "effective_n", "largest_share"]
