@@ -106,6 +106,16 @@ def test_the_design_and_the_imputation_are_described(tmp_path):
     assert "Complete cases" in next(t for t in part.tables if t.name == "estimators").cells
 
 
+def test_a_given_rule_that_harms_one_group_and_has_no_covariates(tmp_path):
+    mapping = study(1, decomposition={"baseline": []})
+    bare = {"confounders": [], "tailoring": [], "rule": "origin == 'migrant'"}
+    mapping["decomposition"]["stages"][0] |= bare
+    said = prose(paper(analyse(workers(1, gap=-0.3), mapping, tmp_path), mapping)[1])
+    summary = said[: said.index("# 1 Data")]
+    assert "For native workers, the mean outcome would get worse" in summary
+    assert "(ICDE) would reverse the gap" in summary
+
+
 def test_rules_in_words(folder):
     def split(variable, threshold, left, right):
         sides = [{"recommend": x} if isinstance(x, int) else x for x in (left, right)]

@@ -88,8 +88,9 @@ def _widths(table: Table) -> list[int]:
     def longest(texts: list[str], limit: int) -> int:
         return min(max(map(style.length, texts), default=0), limit) + _PADDING
 
+    # Word breaks a word that does not fit, so allow for one of wide letters.
     widths = [
-        longest(" ".join([header, *cells]).split(" "), 18)
+        longest(" ".join([header, *cells]).split(" "), 18) * 8 // 7
         for header, cells in zip(headers, columns, strict=True)
     ]
     for number_limit, text_limit, header_limit in (

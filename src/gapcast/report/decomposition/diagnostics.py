@@ -24,7 +24,7 @@ _MOST_PATTERNS, _MOST_BALANCE_ROWS = 16, 20
 def describe(findings: Findings) -> Part:
     words = findings.words
     balance = words.table("balance").dropna(subset=["before", "after"])
-    balance[["before", "after"]] = balance[["before", "after"]].abs()
+    balance[["before", "after"]] = balance[["before", "after"]].astype(float).abs()
     # A categorical variable is as unbalanced as its worst level.
     keys = ["mediator", "variable", "group"]
     balance = balance.groupby(keys, sort=False, as_index=False)[["before", "after"]].max()

@@ -188,10 +188,7 @@ def _comparison(findings: Findings, group: str, recommended: str | None) -> dict
         "recommended": _passage(findings, group, chosen, means=True),
         "standard": _passage(findings, group, [*told, "IME"]),
         "individualised": _passage(findings, group, INDIVIDUALISED),
-        "rules": findings.change(group, findings.effect(group, "ICDE", "reduction"))
-        if "ICDE" in estimable and "ICDE" not in (*best, *chosen)
-        else None,
-        "rules_cautions": " ".join(findings.cautions(group, ["ICDE"])),
+        "rules": "" if "ICDE" in (*best, *chosen) else _passage(findings, group, ["ICDE"]),
         "split": _split(findings, group),
         "narrowing": codes(narrowing),
         "gain_for_both": codes([n for n in narrowing if findings.improvement(group, n) > 0]),
@@ -206,6 +203,8 @@ def _comparison(findings: Findings, group: str, recommended: str | None) -> dict
 
 def _tally(findings: Findings, group: str) -> str:
     verdicts = [findings.verdict(group, estimand) for estimand in findings.estimands]
+    if not findings.estimable(group):
+        return "No intervention can be evaluated."
     phrases = {
         "narrows": "would narrow the gap",
         "reverses": "would reverse the gap",

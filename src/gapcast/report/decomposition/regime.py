@@ -144,6 +144,7 @@ def _gains(words: Words, value: pd.DataFrame) -> dict[str, Any]:
         "unsupported": [words.members(row["group"]) for row in gains if row not in observed],
         "thin": [words.members(row["group"]) for row in observed if row["thin"]],
         "helps": [words.members(row["group"]) for row in observed if row["ci_low"] > 0],
+        "harms": [words.members(row["group"]) for row in observed if row["ci_high"] < 0],
         "tailoring_helps": [
             words.members(group) for group, beats in beats_uniform.items() if beats
         ],
