@@ -15,13 +15,12 @@ from gapcast.forecasting.analysis import forecast
 from gapcast.forecasting.settings import Forecast
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from panels import PANEL, Process, clustered_survey, result, sample_of, with_gaps
+from panels import ARTICLE, PANEL, Process, clustered_survey, result, sample_of, with_gaps
 
 LEVEL, LIMITS = 2.0, (0.0, 4.0)
 QUESTION = {"name": "q", "do": {"x3": LEVEL}, "versus": {"x3": 0}, "outcome": "y4", "range": LIMITS}
 SETTINGS = Forecast(**PANEL, questions=[QUESTION])
 SEPARATED = Process()
-ARTICLE = Process(((0.05, 0.4), (-0.6, 1.2)), ((1, 0), (0, 2)), ((0.25, 0.125), (0.125, 0.5)))
 DESIGNS = {
     "well-separated intercepts, n = 1,000": SEPARATED,
     "the same, 15% of values missing": SEPARATED,

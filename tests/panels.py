@@ -45,6 +45,16 @@ class Process:
         return pd.DataFrame(columns, index=pd.RangeIndex(1, people + 1, name="id"))
 
 
+ARTICLE = Process(((0.05, 0.4), (-0.6, 1.2)), ((1, 0), (0, 2)), ((0.25, 0.125), (0.125, 0.5)))
+"""The dynamics of the insulin example, which say little about their own intercepts."""
+
+
+def misspecified():
+    """Residuals that grow with the waves, which equal ones can only mimic inadmissibly."""
+    frame = Process(intercepts=np.zeros((2, 2))).draw(3000, 1)
+    return frame * np.repeat([1, 3, 1, 3], 2)
+
+
 def with_gaps(frame, share, seed):
     gaps = np.random.default_rng([seed, 1]).random(frame.shape) < share
     return frame.mask(gaps).dropna(how="all")

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, logit, ndtr, stdtrit
 
 from gapcast.forecasting.system import Array
-from gapcast.stats.intervals import LEVEL
+from gapcast.stats.intervals import LEVEL, fieller
 
 Limits = tuple[float | None, float | None]
 Summary = dict[str, Array]
@@ -122,13 +122,3 @@ class Uncertainty:
 
 def _hull(low: Array, high: Array, others: Array) -> Array:
     return np.array([np.vstack([low, others]).min(axis=0), np.vstack([high, others]).max(axis=0)])
-
-
-def fieller(
-    top: Array, bottom: Array, v_top: Array, covariance: Array, v_bottom: Array, critical: float
-) -> tuple[Array, Array]:
-    """Every r for which top - r * bottom could be zero."""
-    a = bottom**2 - critical**2 * v_bottom
-    b = top * bottom - critical**2 * covariance
-    root = np.sqrt(np.maximum(b**2 - a * (top**2 - critical**2 * v_top), 0))
-    return np.where(a <= 0, -np.inf, (b - root) / a), np.where(a <= 0, np.inf, (b + root) / a)

@@ -35,7 +35,7 @@ def estimate(sample: Sample | None, panel: Panel) -> tuple[dict[str, Model], Tab
         if rival := fits["study"].rival:
             fits["second_maximum"] = rival
         shared = {"n": len(fitter.values), "design_df": sampling.degrees_of_freedom(fitter.design)}
-        if fits["study"].model.is_usable:
+        if fits["study"].model.status != "not_fitted":
             rows["linearity"], rows["linearity_bins"] = check_linearity(
                 fits["study"].model, fitter.values, fitter.design
             )

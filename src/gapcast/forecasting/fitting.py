@@ -9,12 +9,13 @@ import numpy as np
 from gapcast.data.sample import Sample
 from gapcast.forecasting import sampling
 from gapcast.forecasting.estimates import Uncertainty
-from gapcast.forecasting.goodness import ALPHA, Yardstick
+from gapcast.forecasting.goodness import Yardstick
 from gapcast.forecasting.likelihood import Likelihood, Moments, is_singular, patterns_of, saturated
 from gapcast.forecasting.model import Model
 from gapcast.forecasting.search import Local, Surface, maxima
 from gapcast.forecasting.structure import Structure
 from gapcast.forecasting.system import Array
+from gapcast.forecasting.tables import ALPHA
 from gapcast.stats.resampling import SurveyDesign
 
 MAX_PATTERN_CELLS = 40_000_000
@@ -25,6 +26,10 @@ RIVAL_GAP = 3.0
 UNIDENTIFIED = (
     "The model is not identified by these data: different parameter values explain them equally "
     "well. Hold more parameters equal across waves, or add waves."
+)
+COLLINEAR = (
+    "Some columns repeat others, or are sums of them, among the people who have them all. Remove "
+    "the redundant variable, or the waves that few people have."
 )
 NO_MAXIMUM = (
     "The likelihood has no maximum that could be found, as happens when the data hold too little "
@@ -81,7 +86,8 @@ class Fitter:
         surface = Surface(structure, data.likelihood)
         tops = maxima(surface, data.moments)
         if not tops:
-            return Fit(Model(structure, "not_fitted", NO_MAXIMUM), {})
+            reason = COLLINEAR if is_singular(data.moments.covariance) else NO_MAXIMUM
+            return Fit(Model(structure, "not_fitted", reason), {})
         near = [self._describe(data, surface, tops[0])]
         limit = RIVAL_GAP * near[0].statistics.get("scaling_factor", 1)
         for top in tops[1:]:

@@ -10,8 +10,6 @@ from gapcast.forecasting.likelihood import Likelihood, Moments, independence
 from gapcast.forecasting.system import Array
 from gapcast.stats.resampling import SurveyDesign
 
-ALPHA = 0.05
-
 
 class Misfit(NamedTuple):
     """A likelihood ratio, and what it would be on average if the model were right."""

@@ -160,11 +160,13 @@ def distributions(people: pd.DataFrame, weights: Array) -> tuple[list[Row], list
         ):
             continue
         step = float(f"{(high - low) / BINS:.1g}")
-        edges = step * np.arange(np.floor(low / step), np.ceil(high / step) + 1)
+        steps = np.arange(np.floor(low / step), np.ceil(high / step) + 1)
+        # Round edges keep those who sit exactly on a bound inside the last bar.
+        edges = np.array([float(f"{edge:.14g}") for edge in step * steps])
         counts = np.histogram(values, edges)[0]
         shares = np.histogram(values, edges, weights=weights)[0] / weights.sum()
         bars += [
-            {"quantity": quantity, "low": left, "high": left + step, "n": count, "share": share}
-            for left, count, share in zip(edges[:-1], counts, shares, strict=True)
+            {"quantity": quantity, "low": left, "high": right, "n": count, "share": share}
+            for left, right, count, share in zip(edges[:-1], edges[1:], counts, shares, strict=True)
         ]
     return summaries, bars

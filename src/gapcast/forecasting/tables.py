@@ -8,6 +8,9 @@ import pandas as pd
 Row = dict[str, Any]
 Tables = dict[str, pd.DataFrame]
 
+ALPHA = 0.05
+"""A smaller p-value rejects a model."""
+
 # The notes that the paper repeats beside a result.
 FAR = 3
 EXTRAPOLATES = f"This extrapolates to a level more than {FAR} standard deviations from the mean."

@@ -102,8 +102,8 @@ class Answer:
             "refusal": "" if self.is_answered else self.get("do", "mean").note,
             "targets": self.title,
             "first_target": words.cell(self.first),
-            "setting": words.levels(question.do, "to"),
-            "seeing": words.levels(question.do, "of"),
+            "setting": words.setting(question),
+            "several": len(self.cells) > 1,
             "versus": words.amounts(question, question.versus) if question.versus else "",
             "outcome": words.cell(self.outcome),
             "range": words.acceptable(question),
@@ -139,7 +139,8 @@ class Answer:
         outside = (rows["estimate"] < own.ci_low) | (rows["estimate"] > own.ci_high)
         return [
             {
-                "model": MODELS.get(row["model"], MODELS["random_intercepts"]),
+                "model": MODELS.get(row["model"], MODELS["random_intercepts"])
+                + " (a model that the data reject)" * row["rejected"],
                 "slope": self.number(row, "slope").printable()["full"],
             }
             for row in rows[outside].to_dict("records")

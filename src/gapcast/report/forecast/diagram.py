@@ -38,10 +38,10 @@ class Diagram:
     @property
     def columns(self) -> list[str]:
         letters = int(self._step / 0.068)
-        return [
-            style.wrap(text.capital(self.words.wave(wave)), letters) if wave > 0 else "Unobserved"
-            for wave in self.waves
-        ]
+        labels = [self.words.wave(wave) if wave > 0 else "unseen" for wave in self.waves]
+        if any(style.length(word) > letters for label in labels for word in label.split()):
+            labels = [f"wave {wave}" if wave > 0 else "unseen" for wave in self.waves]
+        return [style.wrap(text.capital(label), letters) for label in labels]
 
     @property
     def _left(self) -> float:
@@ -161,7 +161,7 @@ def _arrow(
     from matplotlib.patches import FancyArrowPatch
 
     points = 72 * RADIUS
-    look = {"arrowstyle": "-|>", "linewidth": 0.7, "mutation_scale": 7} | look
+    look = {"arrowstyle": "-|>", "linewidth": 0.7, "mutation_scale": 7, **look}
     axes.add_artist(FancyArrowPatch(start, end, shrinkA=tail * points, shrinkB=points, **look))
 
 
@@ -170,5 +170,5 @@ def _covariance(
 ) -> None:
     """Rows that are not neighbours are joined by an arc around those between."""
     bend = 0 if apart == 1 else 0.7 / apart
-    look = {"arrowstyle": "<->", "linestyle": (0, (3, 2)), "connectionstyle": f"arc3,rad={bend}"}
-    _arrow(axes, start, end, color=style.INK, **look)
+    arc, dashes = f"arc3,rad={bend}", (0, (3, 2))
+    _arrow(axes, start, end, color=style.INK, arrowstyle="<->", ls=dashes, connectionstyle=arc)

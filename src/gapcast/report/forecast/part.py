@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from gapcast.forecasting.tables import ALPHA
 from gapcast.report import text
 from gapcast.report.forecast import figures, tables
 from gapcast.report.forecast.answer import FILES, Answer
@@ -12,7 +13,6 @@ from gapcast.report.forecast.wording import MODELS, Number, Words
 from gapcast.report.model import Part
 from gapcast.report.results import Results
 
-ALPHA = 0.05
 CLOSE_FIT = 0.05
 """The conventional RMSEA below which misfit is called small."""
 SLIGHT_CURVATURE = 0.02
@@ -25,6 +25,8 @@ def part(results: Results) -> Part:
         name: results.table(f"forecast/{name}.csv")
         for name in (*FILES, "models", "parameters", "linearity", "linearity_bins")
     }
+    rejected = read["models"].loc[read["models"]["pvalue"] < ALPHA, "model"]
+    read["specifications"]["rejected"] = read["specifications"]["model"].isin(rejected)
     answers = [Answer(q, words, {name: read[name] for name in FILES}) for q in settings.questions]
     model = _model(read["models"])
 
@@ -64,8 +66,9 @@ def part(results: Results) -> Part:
         "tables": [table.name for table in shown],
         "figures": [figure.name for figure in drawn],
     }
+    subject = "from panel data" if words.are_long else f"on {text.listing(words.labels)}"
     return Part(
-        title=f"Forecasting the effects of interventions on {text.listing(words.labels)}",
+        title=f"Forecasting the effects of interventions {subject}",
         summary="forecast-summary",
         sections=("forecast-model", *["forecast-results"] * bool(answers), "forecast-limits"),
         appendix=("forecast-methods", *["forecast-diagnostics"] * (not supplied)),
@@ -79,7 +82,7 @@ def _study(words: Words, results: Results) -> dict[str, Any]:
     structure, supplied = words.settings.structure, words.settings.parameters is not None
     survey = {} if supplied else results.settings.get("survey") or {}
     names = {
-        "intercepts": "intercepts",
+        "intercepts": "common intercepts",
         "lags": "lagged effects",
         "residuals": "residual variances",
     }
@@ -116,14 +119,7 @@ def _study(words: Words, results: Results) -> dict[str, Any]:
 
 def _model(models: pd.DataFrame) -> dict[str, Any]:
     study, *others = models.to_dict("records")
-    better = [
-        row
-        for row in others
-        if row["status"] == "ok"
-        and row["model"] != "second_maximum"
-        and not row["rmsea"] >= CLOSE_FIT
-    ]
-    better.sort(key=lambda row: row["chisq"])
+    better = sorted((row for row in others if _is_better(row, study)), key=lambda row: row["chisq"])
     freer = next((row for row in others if row["p_gain"] < ALPHA), None)
     return {
         "status": study["status"],
@@ -142,6 +138,15 @@ def _model(models: pd.DataFrame) -> dict[str, Any]:
         "freer_fits_better": _p(freer["p_gain"]) if freer else "",
         "second_maximum": any(row["model"] == "second_maximum" for row in others),
     }
+
+
+def _is_better(other: dict[Any, Any], study: dict[Any, Any]) -> bool:
+    """Whether to point an author to another model. A simpler one must not be rejected."""
+    if other["status"] != "ok" or other["model"] == "second_maximum":
+        return False
+    if other["chisq"] < study["chisq"]:
+        return not other["rmsea"] >= CLOSE_FIT
+    return study["status"] != "ok" and not other["pvalue"] < ALPHA
 
 
 def _p(p: float) -> str:

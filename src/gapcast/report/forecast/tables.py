@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -73,11 +72,15 @@ def parameters(
     note = "Means, intercepts and covariances that are not shown are zero." * supplied
     if words.settings.random_intercepts and "first_wave" in blocks:
         note += " The first wave's variances are net of the random intercepts."
+    if words.are_long:
+        key = (f"{s}: {label}" for s, label in zip(words.symbols, words.labels, strict=True))
+        note += f" {'; '.join(key)}."
     return Table(name, caption, _cells(header, rows), "forecast/parameters.csv", note.strip(), 2)
 
 
 def _describe(each: Parameter, words: Words) -> str:
-    row, column = words.labels[each.row], words.labels[each.column]
+    names = words.symbols if words.are_long else words.labels
+    row, column = names[each.row], names[each.column]
     if each.block in ("lags", "loadings"):
         return (
             f"{column} on {'itself' if each.block == 'lags' and each.row == each.column else row}"
@@ -137,12 +140,12 @@ def comparison(answer: Answer) -> Table:
     header = ["", "Nothing set or seen", "Set (forecast)", "Seen (prediction)"]
     notes = [
         "95% confidence intervals are in parentheses." * bool(answer.get("do", "mean").interval),
-        f"The range is {words.acceptable(question)}." * bool(question.range),
+        f"An acceptable outcome is {words.acceptable(question)}." * bool(question.range),
         "The best level to see is not a level to set."
         * bool(answer.get("given", "most_favourable_value")),
     ]
     caption = (
-        f"{words.axis(answer.outcome)} after setting {words.levels(question.do, 'to')}, and after "
+        f"{words.axis(answer.outcome)} after setting {words.setting(question)}, and after "
         f"only seeing {'those levels' if len(question.do) > 1 else 'that level'}."
     )
     note = " ".join(filter(None, notes))
@@ -153,7 +156,7 @@ def comparison(answer: Answer) -> Table:
 
 def _personal_caption(answer: Answer) -> str:
     words = answer.words
-    return f"{words.cell(answer.outcome)} after setting {words.levels(answer.question.do, 'to')}"
+    return f"{words.cell(answer.outcome)} after setting {words.setting(answer.question)}"
 
 
 def named_people(answer: Answer) -> Table:
@@ -185,13 +188,14 @@ def named_people(answer: Answer) -> Table:
 
 def spread(answer: Answer) -> dict[str, dict[str, Any]]:
     """The mean and percentiles of each person-specific result, as text."""
-    found = {}
+    found: dict[str, dict[str, Any]] = {}
     for row in answer.tables["people_summary"].dropna().to_dict("records"):
         quantity = row["quantity"]
         like = answer.get("do", quantity if quantity.startswith(("prob", "optimal")) else "mean")
-        like = replace(like, unit="%") if quantity.startswith("probability") else like
         found[quantity] = {key: like.show(row[key]) for key in ("mean", "p10", "p50", "p90")}
         found[quantity] |= {"unit": like.unit, "varies": not math.isclose(row["p10"], row["p90"])}
+    if not found.get("optimal_level", {}).get("varies"):
+        return {quantity: cells for quantity, cells in found.items() if "optim" not in quantity}
     return found
 
 
@@ -217,7 +221,13 @@ def specifications(answers: Sequence[Answer]) -> Table:
             rows.append([text.capital(f"{cause} on {outcome}")])
             for row in group.to_dict("records"):
                 slope = answer.number(row, "slope")
-                rows.append([model_name(row["model"]), slope.text, slope.interval])
+                rows.append(
+                    [
+                        model_name(row["model"]) + " (rejected)" * row["rejected"],
+                        slope.text,
+                        slope.interval,
+                    ]
+                )
     return Table(
         "panel-specifications",
         "The effect of setting a variable one unit higher, under each model that can be used.",

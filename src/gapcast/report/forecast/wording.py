@@ -16,6 +16,13 @@ MODELS = {
     "wave_specific": "with everything free to vary by wave",
     "second_maximum": "at a second maximum of the likelihood",
 }
+LONG_LABEL = 24
+
+
+def _initials(words: list[str]) -> list[str]:
+    """Nothing, unless they are distinct letters."""
+    letters = [word[:1].upper() for word in words]
+    return letters if len(set(filter(str.isalpha, letters))) == len(letters) else []
 
 
 class Words:
@@ -24,9 +31,11 @@ class Words:
         self.names = list(settings.variables)
         self.labels = [settings.labels.get(name) or results.label(name) for name in self.names]
         self.units = [settings.units.get(name, "") for name in self.names]
-        initials = [name[:1].upper() for name in self.names]
-        distinct = len(set(initials)) == len(initials) and all(map(str.isalpha, initials))
-        self.symbols = initials if distinct else [chr(65 + i % 26) for i in range(len(initials))]
+        self.symbols = _initials(self.names) or _initials(self.labels)
+        self.symbols = self.symbols or [
+            chr(65 + i % 26) + "′" * (i // 26) for i in range(len(self.names))
+        ]
+        self.are_long = max(map(len, self.labels)) > LONG_LABEL
 
     def wave(self, wave: int) -> str:
         labels = self.settings.wave_labels
@@ -44,10 +53,10 @@ class Words:
         """A level that the study gives, with all of its digits."""
         return f"{text.significant(value, 10)} {self.units[cell.variable]}".strip()
 
-    def levels(self, levels: Mapping[str, float], verb: str) -> str:
-        """`insulin at wave 2 to 5 and glucose at wave 2 to 0`, where `to` is the verb."""
-        cells = [(self.settings.cell(name), level) for name, level in levels.items()]
-        return text.listing(f"{self.cell(c)} {verb} {self.amount(c, level)}" for c, level in cells)
+    def setting(self, question: Question) -> str:
+        """As in `insulin at wave 2 to 5 and glucose at wave 2 to 0`."""
+        cells = [(self.settings.cell(name), level) for name, level in question.do.items()]
+        return text.listing(f"{self.cell(c)} to {self.amount(c, level)}" for c, level in cells)
 
     def amounts(self, question: Question, levels: Mapping[str, float]) -> str:
         return text.listing(self.amount(self.settings.cell(n), levels[n]) for n in question.do)
