@@ -44,8 +44,8 @@ def cells(values: pd.Series) -> pd.Series:
             return values.mask(blank).astype(float)
     if isinstance(values.dtype, pd.CategoricalDtype):
         return values
-    if values.dtype == np.float32:
-        return values.astype(pd.ArrowDtype(pa.float32())).pipe(_shortest_decimal)
+    if getattr(values.dtype, "numpy_dtype", values.dtype) == np.float32:
+        return _shortest_decimal(values)
     if pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values):
         return values.astype(float)
     if not isinstance(values.dtype, pd.StringDtype):
