@@ -78,7 +78,7 @@ def test_intervals_reach_a_second_maximum():
     slopes = tables["specifications"].set_index("model")
     own, other = slopes.loc["study"], slopes.loc["second_maximum", "estimate"]
     assert abs(other - own["estimate"]) > 1.96 * own["se"]
-    assert own["ci_low"] - 1e-9 <= other <= own["ci_high"] + 1e-9
+    assert own["ci_low"] + own["se"] < other < own["ci_high"] - own["se"]
 
 
 @pytest.mark.parametrize(

@@ -71,8 +71,8 @@ class Uncertainty:
     degrees_of_freedom: float | None = None
     """Of a survey design."""
     rivals: Array | None = None
-    """The steps to other maxima that are nearly as high. The truth then often lies between the
-    maxima, outside the interval around any one, so every interval is stretched to reach them."""
+    """The steps to other maxima that are nearly as high. The truth is then often outside the
+    interval around the highest, so every interval is stretched to cover those around them all."""
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Uncertainty":
@@ -91,18 +91,18 @@ class Uncertainty:
     def se(self, estimate: Estimate) -> Array:
         return np.sqrt(np.maximum(self.between(estimate, estimate), 0))
 
-    def reach(self, estimate: Estimate) -> Array:
-        """How far each value moves, to first order, on the way to each rival."""
-        if self.rivals is None:
-            return np.zeros((0, len(estimate.value)))
-        return self.rivals @ estimate.gradient.T
+    def solutions(self, estimate: Estimate) -> Array:
+        """The values at the highest maximum and then, to first order, at each rival."""
+        moves = [] if self.rivals is None else self.rivals @ estimate.gradient.T
+        return estimate.value + np.array([np.zeros(len(estimate.value)), *moves])
 
     def summary(
         self, estimate: Estimate, scale: Literal["linear", "log", "logit"] = "linear"
     ) -> Summary:
         """The interval is symmetric on the given scale, and so stays within what is possible."""
         value, se = estimate.value, self.se(estimate)
-        margins = _hull(-self.critical * se, self.critical * se, self.reach(estimate))
+        moves, margin = self.solutions(estimate) - value, self.critical * se
+        margins = np.array([moves.min(axis=0) - margin, moves.max(axis=0) + margin])
         if scale == "log":
             low, high = value * np.exp(margins / value)
         elif scale == "logit":
@@ -116,9 +116,6 @@ class Uncertainty:
     def ratio_limits(self, top: Estimate, bottom: Estimate) -> Array:
         pairs = ((top, top), (top, bottom), (bottom, bottom))
         v_top, covariance, v_bottom = (self.between(*pair) for pair in pairs)
-        limits = fieller(top.value, bottom.value, v_top, covariance, v_bottom, self.critical)
-        return _hull(*limits, (top.value + self.reach(top)) / (bottom.value + self.reach(bottom)))
-
-
-def _hull(low: Array, high: Array, others: Array) -> Array:
-    return np.array([np.vstack([low, others]).min(axis=0), np.vstack([high, others]).max(axis=0)])
+        tops, bottoms = self.solutions(top), self.solutions(bottom)
+        low, high = fieller(tops, bottoms, v_top, covariance, v_bottom, self.critical)
+        return np.array([low.min(axis=0), high.max(axis=0)])

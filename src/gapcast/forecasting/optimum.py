@@ -29,13 +29,13 @@ def obstacle(
         return "With several variables, many combinations of levels do equally well."
     if slope.value[0] == 0:
         return f"There is no {link}, so every level does equally well."
-    if abs(slope.value[0]) < WEAK * uncertainty.se(slope)[0]:
+    if (uncertainty.solutions(slope) * np.sign(slope.value)).min() < WEAK * uncertainty.se(slope)[
+        0
+    ]:
         return (
-            f"The {link} is too weak to have an optimum: it lies within {WEAK:g} standard errors "
-            "of zero."
+            f"The {link} is too weak to have an optimum: it cannot be placed {WEAK:g} standard "
+            "errors from zero."
         )
-    if ((slope.value + uncertainty.reach(slope)) * slope.value <= 0).any():
-        return f"The {link} has the opposite sign at another maximum of the likelihood."
     if None in question.range and np.isinf(_favoured_bound(question, slope)):
         direction = "higher" if _favoured_bound(question, slope) > 0 else "lower"
         return f"The range is open at one end, so a {direction} level is always better. Set bounds."

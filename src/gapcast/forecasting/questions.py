@@ -92,7 +92,7 @@ class Scenario:
 
     def slopes(self, kind: str) -> dict[str, Estimate]:
         """How the outcome's mean moves with one unit of each level."""
-        levels = self.question.do
+        levels = {name: self.model.centre[cell.variable] for name, cell in self.cells.items()}
         base = self.moments(kind, levels)[0]
         steps = {name: float(self.model.scale[cell.variable]) for name, cell in self.cells.items()}
         slopes = {}

@@ -14,6 +14,8 @@ from gapcast.settings import Settings
 MAX_MEASUREMENTS = 100
 MAX_WAVES_AHEAD = 20
 
+Value = Annotated[float, Field(gt=-1e50, lt=1e50)]
+
 
 def _open_ends(limits: Any) -> Any:
     if isinstance(limits, list | tuple) and len(limits) == 2:
@@ -50,9 +52,9 @@ class Question(Settings):
 
     name: str = Field(min_length=1, coerce_numbers_to_str=True)
     """Names the question in the result files."""
-    do: dict[str, float] = Field(min_length=1)
+    do: dict[str, Value] = Field(min_length=1)
     """The level that each column is set to. Past the last wave, write `variable@wave`."""
-    versus: dict[str, float] | None = None
+    versus: dict[str, Value] | None = None
     """Other levels of the same columns, against which the average effect is taken."""
     outcome: str | Measurement
     """A column, or a variable and a wave."""
@@ -78,9 +80,9 @@ class Person(Settings):
 
     name: str = Field(min_length=1, coerce_numbers_to_str=True)
     """What the paper calls this person."""
-    intercepts: dict[str, float] | None = None
+    intercepts: dict[str, Value] | None = None
     """A supposed person's random intercept for every variable."""
-    history: dict[str, float] | None = None
+    history: dict[str, Value] | None = None
     """A supposed person's values of some columns. Those after the intervention are not used."""
     id: str | None = Field(None, coerce_numbers_to_str=True)
     """The id of a real person in the data."""
@@ -103,7 +105,7 @@ class Panel(Settings):
     """What is fitted anew for each wave. The rest is held equal across waves."""
     residual_covariances: bool = True
     """Let residuals of the same wave covary, as they do under a hidden common cause."""
-    parameters: dict[str, float] | None = None
+    parameters: dict[str, Value] | None = None
     """Values in place of data, named as in `parameters.csv`. Omitted means, intercepts and
     covariances are zero. The names given, not the two keys above, say what varies and covaries."""
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gapcast.forecasting.settings import Question
 from gapcast.forecasting.structure import Cell
-from gapcast.forecasting.tables import AT_BOUND, EXTRAPOLATES, HELD
+from gapcast.forecasting.tables import AT_BOUND, EXTRAPOLATES, FAR, HELD
 from gapcast.report import text
 from gapcast.report.forecast.wording import MODELS, Number, Words
 
@@ -95,6 +95,9 @@ class Answer:
             kind: {quantity: self.get(kind, quantity).printable() for quantity in quantities}
             for kind, quantities in _QUANTITIES.items()
         }
+        homogeneous = question.homogeneous and words.settings.random_intercepts
+        models = self.tables["specifications"]
+        own_model = models[models["model"] == ("homogeneous" if homogeneous else "study")]
         notes = {key: self.get("do", key).note for key in ("mean", "effect", "optimal_level")}
         return found | {
             "slug": self.slug,
@@ -109,15 +112,25 @@ class Answer:
             "range": words.acceptable(question),
             "bounded": question.bounds is not None,
             "random_intercepts": self.random_intercepts,
-            "homogeneous": question.homogeneous and words.settings.random_intercepts,
+            "homogeneous": homogeneous,
             "caveats": [c for c in (HELD, EXTRAPOLATES) if c in notes["mean"] + notes["effect"]],
             "optimum_caveats": [c for c in (AT_BOUND, EXTRAPOLATES) if c in notes["optimal_level"]],
             "slope": {kind: self.slope(kind).printable() for kind in ("do", "given")},
             "direction": _direction(self.get("do", "effect")),
+            "optimum_extrapolates": EXTRAPOLATES in notes["optimal_level"],
+            "own_optima_extrapolate": self._own_optima_extrapolate(),
+            "rejected": bool(own_model["rejected"].any()),
             "contrast": self._contrast(),
             "disagreeing": self._disagreeing(),
             **self._adjustment(),
         }
+
+    def _own_optima_extrapolate(self) -> bool:
+        """Whether a tenth of people or more would be set to a level that is seldom seen."""
+        name, rows = next(iter(self.cells)), self.tables["people_summary"]
+        mean, sd = (self.get("natural", key, name).estimate for key in ("level_mean", "level_sd"))
+        ends = rows.loc[rows["quantity"] == "optimal_level", ["p10", "p90"]]
+        return bool(((ends - mean).abs() > FAR * sd).any(axis=None))
 
     def _contrast(self) -> str:
         """How the slope of the prediction stands to that of the forecast."""

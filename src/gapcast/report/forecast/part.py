@@ -146,7 +146,7 @@ def _is_better(other: dict[Any, Any], study: dict[Any, Any]) -> bool:
         return False
     if other["chisq"] < study["chisq"]:
         return not other["rmsea"] >= CLOSE_FIT
-    return study["status"] != "ok" and not other["pvalue"] < ALPHA
+    return study["status"] != "ok" and (other["pvalue"] >= ALPHA or other["df"] == 0)
 
 
 def _p(p: float) -> str:
