@@ -10,7 +10,6 @@ import gapcast
 from gapcast.data import imputation, prepare
 from gapcast.decomposition.design import Design
 from gapcast.decomposition.learning import learn_rules
-from gapcast.decomposition.point import estimate_point
 from gapcast.decomposition.propensity import fit_propensities
 from gapcast.decomposition.stack import Stack
 from gapcast.pipeline.files import write_json
@@ -83,8 +82,6 @@ def analyse(frame, mapping, folder):
     chances = [fit_propensities(Design(each, settings), seed) for each in completed]
     rules = learn_rules(Stack(completed, chances, settings, seed))
     write_json(rules, folder / "decomposition/rules.json")
-    support = estimate_point(completed, chances, rules, settings, seed).support
-    write_table(support, folder / "decomposition/support.csv")
     return folder
 
 

@@ -44,7 +44,7 @@
 #show <refs>: set text(10pt)
 
 #show figure: set block(breakable: true)
-#set table(inset: (x: 4pt, y: 3pt), stroke: none)
+#set table(inset: (x: 4pt, top: 3.8pt, bottom: 2.8pt), stroke: none)
 #set table.hline(stroke: 0.4pt)
 #show table.cell.where(y: 0): set align(bottom)
 #show table: it => {

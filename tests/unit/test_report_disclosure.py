@@ -51,6 +51,14 @@ def test_a_step_that_loses_few_people_is_concealed():
     assert list(protect(flow, UNROUNDED)["remaining"].fillna(-1)) == [1234, -1, 1001]
 
 
+def test_fit_statistics_do_not_give_the_count_away():
+    fit = {"n": 6149.0, "bic": 1234.5678, "rmsea": 0.0045678, "cfi": 0.98765}
+    wide = protect(pd.DataFrame([fit]), NCES).iloc[0]
+    long = protect(pd.DataFrame(fit.items(), columns=["statistic", "value"]), NCES)
+    for released in (wide, long.set_index("statistic")["value"]):
+        assert released.dropna().to_dict() == {"n": 6150, "rmsea": 0.005, "cfi": 0.98765}
+
+
 def test_a_small_leaf_is_hidden_with_its_sibling():
     def leaf(n):
         return {"recommend": 1, "n": n, "share": n / 1000}

@@ -45,10 +45,11 @@ def test_the_text_quotes_the_tables_and_the_true_direction(folder):
     ime = effects.query("estimand == 'IME' and estimator == 'doubly_robust'").set_index("quantity")
     initial, reduction = (ime.loc[name] for name in ("initial", "reduction"))
     assert (
-        f"mean wage is {-initial.estimate:.2f} euros (95% CI {-initial.ci_high:.2f} to "
-        f"{-initial.ci_low:.2f}) lower for migrant workers than for native workers"
+        f"mean wage is {-initial.estimate:.3f} euros (95% CI {-initial.ci_high:.3f} to "
+        f"{-initial.ci_low:.3f}) lower for migrant workers than for native workers"
     ) in said
-    assert f"(IME) would narrow the gap by {-reduction.estimate:.2f} euros" in said
+    assert f"(IME) would narrow the gap by {-reduction.estimate:.3f} euros" in said
+    assert "could be narrowed while the overall mean improves" in said
     assert "which leads to the **IME**" in said
     assert not re.search(
         r"\b(nan|None|student|simulated)", said.replace("None is", "").replace("| None", "")

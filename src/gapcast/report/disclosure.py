@@ -4,6 +4,7 @@ A hidden number is NaN in a table and null in JSON.
 """
 
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,8 @@ _FAMILIES = {
     ("variable", "level", "kind", "group"): (["variable", "group"], ["variable", "level"]),
     ("variable", "group", "weighted_share"): (["variable"],),
 }
+# The size of a sample can be worked out from its BIC, and from all the digits of its RMSEA.
+_GIVES_COUNT = re.compile(r"n|effective_n|bic|rmsea.*")
 # With more decimals, a share would give away the exact count that rounding conceals.
 SHARE_DECIMALS = 2
 
@@ -45,16 +48,13 @@ def protect(table: pd.DataFrame, rules: Disclosure | None) -> pd.DataFrame:
     if {"step", "remaining"} <= set(table):
         return _protect_flow(table, rules)
     if {"statistic", "value"} <= set(table):
-        rows = table["statistic"].isin(["n", "effective_n"])
-        table.loc[rows, "value"] = [
-            _released(float(people), rules) for people in table.loc[rows, "value"]
-        ]
-        return table
+        pairs = zip(table["statistic"], table["value"], strict=True)
+        return table.assign(value=[_statistic(name, value, rules) for name, value in pairs])
     if "n" in table:
         _hide_rows(table, rules)
         _hide_shares(table, rules)
-    for name in {"n", "effective_n"} & set(table):
-        table[name] = table[name].map(lambda people: _released(people, rules)).astype(float)
+    for name in filter(_GIVES_COUNT.fullmatch, table):
+        table[name] = [_statistic(name, value, rules) for value in table[name]]
     return table
 
 
@@ -93,8 +93,12 @@ def _round(people: Any, rules: Disclosure) -> Any:
     return np.floor(people / rules.round_to + 0.5) * rules.round_to
 
 
-def _released(people: float, rules: Disclosure) -> float:
-    return math.nan if _small(people, rules) else _round(people, rules)
+def _statistic(name: str, value: Any, rules: Disclosure) -> Any:
+    if not _GIVES_COUNT.fullmatch(name):
+        return value
+    if name.startswith("rmsea"):
+        return round(float(value), 3)
+    return math.nan if name == "bic" or _small(float(value), rules) else _round(float(value), rules)
 
 
 def _protect_flow(flow: pd.DataFrame, rules: Disclosure) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from gapcast.report.decomposition.words import EQUALISING, ESTIMATORS, INDIVIDUA
 from gapcast.report.model import Part
 from gapcast.report.results import Results
 
+_SECTIONS = ("sample", "methods", "rules", "results", "sensitivity", "choice", "discussion")
 _QUANTITIES = (
     *("remaining", "reduction", "percent_reduction", "mean_comparison", "mean_reference"),
     *("reduction_from_rates", "reduction_from_selection"),
@@ -60,7 +61,7 @@ def part(results: Results) -> Part:
     return Part(
         title=f"Closing the gap in {words.outcome}: the role of {words.all_mediators}",
         summary="findings",
-        sections=("sample", "methods", "rules", "results", "sensitivity", "conclusion"),
+        sections=_SECTIONS,
         appendix=("details", "diagnostics", "confounding"),
         values=values,
         tables=tables,
@@ -191,6 +192,10 @@ def _comparison(findings: Findings, group: str, recommended: str | None) -> dict
         "rules": "" if "ICDE" in (*best, *chosen) else _passage(findings, group, ["ICDE"]),
         "split": _split(findings, group),
         "narrowing": codes(narrowing),
+        "reversing": codes(having("reverses")),
+        "persists": clear(initial)
+        and not having("reverses")
+        and all(clear(findings.effect(group, name, "remaining")) for name in estimable),
         "gain_for_both": codes([n for n in narrowing if findings.improvement(group, n) > 0]),
         "levelling_down": codes([n for n in narrowing if findings.improvement(group, n) < 0]),
         "gain_with_wider_gap": codes(

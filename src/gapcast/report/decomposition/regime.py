@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from gapcast.report import disclosure, style, text
@@ -29,7 +28,8 @@ _RIVALS = {
 def describe(words: Words) -> Part:
     rules, audit = Rules(words), words.table("rule_audit")
     chosen, own = rules.methods[rules.chosen], audit[audit["method"] == rules.chosen]
-    value = _supported_gains(words)
+    value = words.table("rule_value")
+    value = value.assign(estimate=value["gain"], thin=value["note"].notna())
     stability = words.table("rule_stability")
     pages = diagrams.paginate(
         [(_stage(words, t), rules.tree(rule)) for t, rule in enumerate(chosen)]
@@ -84,20 +84,6 @@ def describe(words: Words) -> Part:
     if len(rules.methods) > 1:
         tables.append(_all_rules(words, rules))
     return Part(values={"rule": values}, tables=tables, figures=figures)
-
-
-def _supported_gains(words: Words) -> pd.DataFrame:
-    """The gains, less those that compare with what too few people of a group ever did."""
-    value, support = words.table("rule_value"), words.table("support")
-    statuses = support.groupby(["policy", "group"])["status"].agg(set)
-    uniform = (f"CDE({','.join(digit * words.stages)})" for digit in "10")
-    policies = dict(zip(_RIVALS, ("observed", *uniform), strict=True))
-    found = [
-        statuses["ICDE", group] | statuses[policies[versus], group]
-        for group, versus in zip(value["group"], value["versus"], strict=True)
-    ]
-    value.loc[["not_estimable" in each for each in found], ["gain", "ci_low", "ci_high"]] = np.nan
-    return value.assign(estimate=value["gain"], thin=["thin" in each for each in found])
 
 
 def _stage(words: Words, t: int) -> str:
