@@ -95,7 +95,7 @@ class Brief(logging.Filter):
         if event == LogEvent.JOB_ERROR:
             return self.failed(record)
         if not self.running or workflow.dryrun or workflow.output_settings.verbose:
-            return "provenance" not in str(record.msg)
+            return not any(words in str(record.msg) for words in BESIDE_THE_POINT)
         if event == LogEvent.JOB_INFO:
             return self.starting(record)
         text = str(record.msg)
@@ -137,6 +137,8 @@ class Brief(logging.Filter):
         record.event, record.msg, record.args = None, line, ()
         return True
 
+
+BESIDE_THE_POINT = ("provenance", "Assuming unrestricted shared filesystem")
 
 # What Snakemake says about a failure that has been reported already.
 ECHOES = (

@@ -174,7 +174,7 @@ def _sentence(
             return f"{_dotted(key[:-1])} is {_shown(given)}, which is too short. Add a value"
         field = _fields(model, key[:-1]).get(key[-1])
         held = field and section_of(field.annotation)
-        about = field and (field.description or (held and held.__doc__))
+        about = field and (field.description or (held.__doc__ if held else ""))
         return f"{name} is missing. Add it. {' '.join((about or '').split())}".strip()
     if kind == "value_error":
         return f"{name}: {context['error']}" if name else str(context["error"])
