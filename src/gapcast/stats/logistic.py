@@ -7,10 +7,9 @@ import numpy as np
 from gapcast.stats.least_squares import RUN, gram, solve
 from gapcast.stats.resampling import Array
 
-# Squared lengths of the last step, in standard errors. The step is still taken. A resample needs
-# no more than a fixed precision, so its limit is per person.
-EXACT = 1e-11
-CLOSE_PER_PERSON = 5e-11
+# Limits on the last step's squared length in standard errors, per person. The step is still taken.
+EXACT = 5e-15
+CLOSE = 5e-11
 NEWTON_STEPS = 100
 SECANT_STEPS = 30
 # With no more distinct rows than this, people are merged into cells before fitting.
@@ -45,7 +44,7 @@ def newton(design: Array, taken: Array, weights: Array, start: Array, tolerance:
         step[active] = np.where(overshot[:, None], step[active] / 2, proposal)
         coefficients[active] += np.where(overshot[:, None], -step[active], step[active])
         previous[active] = np.where(overshot, previous[active], loss)
-        active = active[overshot | ((proposal * gradient).sum(axis=1) > tolerance)]
+        active = active[overshot | ((proposal * gradient).sum(axis=1) > tolerance * w.sum(axis=1))]
         if not len(active):
             return coefficients
     coefficients[active] = np.nan
@@ -67,7 +66,7 @@ class Logit:
         start: Array | None = None,
     ) -> None:
         self.source, self.columns, self.response, self.weights = source, columns, response, weights
-        self.cells, self.close = self._find_cells(), CLOSE_PER_PERSON * len(weights)
+        self.cells = self._find_cells()
         start = np.zeros(len(columns)) if start is None else start
         self.coefficients = self._newton(weights[None], response, start, EXACT)[0]
 
@@ -115,14 +114,12 @@ class Logit:
         """Coefficients for each row of weights, with the first response or one per row."""
         response = self.response if response is None else response
         if exact or self.cells is not None:
-            return self._newton(
-                weights, response, self.coefficients, EXACT if exact else self.close
-            )
+            return self._newton(weights, response, self.coefficients, EXACT if exact else CLOSE)
         coefficients, unsettled = self._secant(weights, response)
         if len(unsettled):
             rows = np.broadcast_to(response, weights.shape)[unsettled]
             coefficients[unsettled] = self._newton(
-                weights[unsettled], rows, self.coefficients, self.close / 10
+                weights[unsettled], rows, self.coefficients, CLOSE / 10
             )
         return coefficients
 
@@ -144,7 +141,7 @@ class Logit:
             for _ in range(SECANT_STEPS):
                 step = (inverse @ gradient[..., None])[..., 0]
                 result[active] += step
-                moving = ~(np.abs((step * gradient).sum(axis=1)) < self.close)
+                moving = ~(np.abs((step * gradient).sum(axis=1)) < CLOSE * design.shape[1])
                 if not moving.all():
                     active, step, gradient = active[moving], step[moving], gradient[moving]
                     inverse, weights, taken = inverse[moving], weights[moving], taken[moving]
