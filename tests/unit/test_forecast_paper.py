@@ -109,6 +109,7 @@ def test_disclosure_hides_a_real_person_and_the_exact_count(tmp_path):
     people = {"people": [{"name": "Patient K", "id": 17}, {"name": "Typical", "history": {}}]}
     shown = paper(tmp_path, study(options=people), frame)
     hidden = paper(tmp_path, study(options=people, disclosure={"round_to": 10}), frame, draw=True)
+    assert re.search(r"likely on average, against \d\d\.\d% with the one level", shown)
     assert all(phrase in shown for phrase in ("793", "Patient K"))
     assert all(phrase in hidden for phrase in ("of 790", "Typical"))
     assert not re.search(r"(?<![\d.])793|Patient K", hidden)

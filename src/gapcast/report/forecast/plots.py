@@ -56,6 +56,8 @@ def distributions(answer: Answer, figure: "Figure") -> None:
         axes.set(ylim=(0, 1.4), yticks=[], ylabel="Density", xlim=grid[[0, -1]])
         axes.set_title(title, loc="left")
         axes.legend(loc="upper center", ncols=2, fontsize=7, borderaxespad=0, borderpad=0)
+    for kind in KINDS:
+        panels[kind].locator_params(axis="x", nbins=6)
     panels["do"].tick_params(labelbottom=False)
     panels["given"].set_xlabel(style.wrap(answer.words.axis(answer.outcome), 48 if curves else 100))
     if curves:
@@ -134,6 +136,7 @@ def _finish(axes: "Axes", answer: Answer, letters: int) -> None:
     axes.set_xlabel(style.wrap(answer.words.axis(answer.first), letters))
     axes.yaxis.set_major_formatter("{x:.0%}")
     axes.margins(x=0)
+    axes.locator_params(axis="x", nbins=letters // 9)
 
 
 def histograms(answer: Answer, people: str, figure: "Figure") -> None:
@@ -153,6 +156,7 @@ def histograms(answer: Answer, people: str, figure: "Figure") -> None:
         axes.set_xlabel(style.wrap(labels[str(quantity)], 90 // len(groups)))
         axes.yaxis.set_major_formatter("{x:.0%}")
         axes.locator_params(axis="y", steps=[1, 2, 5, 10], nbins=4)
+        axes.locator_params(axis="x", steps=[1, 2, 5, 10], nbins=15 // len(groups))
         if quantity == "probability":
             axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
     panels[0].set_ylabel(style.wrap(f"Share of {people}", 24))

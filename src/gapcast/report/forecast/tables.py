@@ -136,7 +136,9 @@ def comparison(answer: Answer) -> Table:
         keys = (("natural", quantity), ("do", quantity), ("given", seen))
         natural, *others = (answer.get(*key, term) for key in keys)
         if any(others):
-            rows.append([label, natural.cell if natural else "", *(each.cell for each in others)])
+            rows.append([label, natural.text if natural else "", *(each.text for each in others)])
+            intervals = [f"({each.interval})" * bool(each.interval) for each in (natural, *others)]
+            rows += [["", *intervals]] * any(intervals)
     header = ["", "Nothing set or seen", "Set (forecast)", "Seen (prediction)"]
     notes = [
         "95% confidence intervals are in parentheses." * bool(answer.get("do", "mean").interval),
@@ -162,14 +164,19 @@ def _personal_caption(answer: Answer) -> str:
 def named_people(answer: Answer) -> Table:
     """The article's Tables 6 to 8."""
     shown = [q for q in PERSONAL if any(answer.personal(who, q) for who in answer.people)]
+    # Intervals leave no room for all quantities side by side.
+    fitted = answer.words.settings.parameters is None
+    header = ["Estimate", "95% CI"] if fitted else [PERSONAL[quantity] for quantity in shown]
     rows, known = [], []
     for person in answer.words.settings.people:
         if person.name not in answer.people:
             continue
         numbers = [answer.personal(person.name, quantity) for quantity in shown]
-        rows.append([person.name, *(number.text for number in numbers)])
-        if any(number.interval for number in numbers):
-            rows.append(["", *(f"({n.interval})" * bool(n.interval) for n in numbers)])
+        if fitted:
+            rows.append([person.name])
+            rows += [[PERSONAL[q], n.text, n.interval] for q, n in zip(shown, numbers, strict=True)]
+        else:
+            rows.append([person.name, *(number.text for number in numbers)])
         if person.intercepts:
             pushes = (text.significant(person.intercepts[name], 10) for name in answer.words.names)
             known.append(f"{person.name} has random intercepts of {text.listing(pushes)}.")
@@ -180,7 +187,7 @@ def named_people(answer: Answer) -> Table:
     return Table(
         f"named-{answer.slug}",
         f"Person-specific forecasts of {_personal_caption(answer)}.",
-        _cells(["Person", *(PERSONAL[quantity] for quantity in shown)], rows),
+        _cells(["Person", *header], rows),
         "forecast/named_people.csv",
         " ".join(known),
     )
@@ -191,7 +198,7 @@ def spread(answer: Answer) -> dict[str, dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {}
     for row in answer.tables["people_summary"].dropna().to_dict("records"):
         quantity = row["quantity"]
-        like = answer.get("do", quantity if quantity.startswith(("prob", "optimal")) else "mean")
+        like = answer.get("do", "mean" if quantity == "sd" else quantity.partition("_at_")[0])
         found[quantity] = {key: like.show(row[key]) for key in ("mean", "p10", "p50", "p90")}
         found[quantity] |= {"unit": like.unit, "varies": not math.isclose(row["p10"], row["p90"])}
     if not found.get("optimal_level", {}).get("varies"):

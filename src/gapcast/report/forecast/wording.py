@@ -7,6 +7,7 @@ from typing import Any
 
 from gapcast.forecasting.settings import Forecast, Question
 from gapcast.forecasting.structure import Cell
+from gapcast.forecasting.tables import AT_BOUND
 from gapcast.report import text
 from gapcast.report.results import Results
 
@@ -106,6 +107,8 @@ class Number:
 
     @property
     def text(self) -> str:
+        if AT_BOUND in self.note:
+            return text.significant(self.estimate, 10)
         return self.show(self.estimate)
 
     @property
@@ -114,10 +117,6 @@ class Number:
             return ""
         ends = dict.fromkeys(map(self.show, (self.ci_low, self.ci_high)))
         return " to ".join(ends)
-
-    @property
-    def cell(self) -> str:
-        return self.text + f" ({self.interval})" * bool(self.interval)
 
     def printable(self) -> dict[str, Any]:
         """For templates: it prints as `text`, and `full` adds the unit and the interval."""
