@@ -1,6 +1,5 @@
 """Estimate each group's mean outcome under each policy, in each completed sample."""
 
-from gapcast.data.storage import load_sample
 from gapcast.decomposition.point import complete_case_table, estimate_point
 from gapcast.pipeline.decomposition_files import (
     completed_of,
@@ -15,10 +14,12 @@ from gapcast.pipeline.tables import write_table
 
 def main(step: Step) -> None:
     settings, saved, seed = settings_of(step), read_json(step.input["rules"]), step.settings["seed"]
-    point = estimate_point(completed_of(step), propensities_of(step), saved, settings, seed)
+    completed = completed_of(step)
+    sample = completed.incomplete
+    point = estimate_point(completed, sample, propensities_of(step), saved, settings, seed)
     for name in ("estimates", "support", "truncated", "bias_terms"):
         write_table(getattr(point, name), step.output[name])
     point.advice.to_parquet(step.output["advice"])
     write_boosted(point.advice.index, point.boosted, step.output["boosted"])
-    table = complete_case_table(load_sample(step.input["sample"]), saved, settings, seed)
+    table = complete_case_table(sample, saved, settings, seed)
     write_table(table, step.output["complete_cases"])

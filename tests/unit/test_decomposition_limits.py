@@ -15,7 +15,7 @@ from decomposing import (
 
 from gapcast.decomposition.rules import recommend, required_columns
 from gapcast.decomposition.stack import Stack
-from gapcast.errors import DataError, EstimationError
+from gapcast.errors import DataError, EstimationError, GapcastError
 from gapcast.simulation.worlds import World
 
 HEADLINE = ("doubly_robust", "remaining")
@@ -154,3 +154,25 @@ def test_saved_rules_advise_new_people(method):
     assert set(advice["note"][advice["recommended"].isna()]) == {"No value for X12."}
     with pytest.raises(DataError, match="'Middle', which the rule has never seen"):
         recommend(saved, new.assign(X12="Middle"), {})
+
+
+def test_imputed_outcomes_do_not_count_as_people():
+    frame, study = simulated(1500, world=World(stages=1), estimators=["doubly_robust"])
+    frame.loc[frame.index[frame["R"] == "comparison"][7:], "Y"] = np.nan
+    found = decomposed(frame, study, data={"imputations": 2})["effects"]
+    assert set(found["status"]) == {"not_estimable"}
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda frame, study: frame.update({"Y": 1.0 + (frame["Y"] > 0)}), "which means yes"),
+        (lambda frame, study: study.update(at={"C": 620}), "runs from 0 to 1"),
+        (lambda frame, study: study["stages"][0].update(rule="is_missing(X11)"), "missing values"),
+    ],
+)
+def test_what_would_give_a_silently_wrong_result_is_refused(change, words):
+    frame, study = simulated(300)
+    change(frame, study)
+    with pytest.raises(GapcastError, match=words):
+        sample_of(frame, study)

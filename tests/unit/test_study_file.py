@@ -169,3 +169,26 @@ def test_the_reference_page_and_schema_are_current():
         current = (ROOT / "docs" / name).read_text(encoding="utf-8") == text
         assert current, "run: python -m gapcast.pipeline.reference docs"
     assert "|  |\n" not in reference.page(), "a key has no docstring"
+
+
+@pytest.mark.parametrize(
+    ("data", "meant"),
+    [
+        ({"labels": {"cots": "cost"}}, "cost"),
+        ({"labels": {"statin": "statins"}}, "Statin"),
+        ({"level_labels": {"origin": {"Turksh": "Turkish"}}}, "turkish"),
+        ({"labels": {"sbp2": "pressure", "height": "height"}}, None),
+    ],
+)
+def test_a_misspelled_label_is_an_error_and_a_spare_one_is_not(data, meant):
+    decomposition = {
+        "group": {"column": "origin", "reference": "Native", "compare": ["Turkish"]},
+        "outcome": {"column": "cost"},
+        "stages": [{"mediator": "Statin", "confounders": ["sbp1"], "tailoring": []}],
+    }
+    study = {"data": data, "decomposition": decomposition}
+    if meant is None:
+        assert load_study(study, data_at_hand=True).data.labels == data["labels"]
+    else:
+        with pytest.raises(StudyError, match=f"Did you mean '{meant}'"):
+            load_study(study, data_at_hand=True)

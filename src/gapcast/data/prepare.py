@@ -13,6 +13,7 @@ from gapcast.data.levels import listing
 from gapcast.data.sample import FlowStep, Sample, ValueLabels
 from gapcast.data.settings import Data, Survey
 from gapcast.data.survey import build_design, checked_weights, design_columns, replicate_columns
+from gapcast.data.syntax import functions_of
 from gapcast.errors import DataError, StudyError
 
 if TYPE_CHECKING:
@@ -189,15 +190,28 @@ def _check_settings(sample: Sample, settings: "Decomposition") -> None:
     """Settings that name values can only be checked against the data."""
     for name, value in settings.at.items():
         labels = sample.value_labels.get(name, {})
-        levels.find_level(sample.frame[name], value, labels, f"decomposition.at.{name}")
+        column, key = sample.frame[name], f"decomposition.at.{name}"
+        found = levels.find_level(column, value, labels, key)
+        if not isinstance(found, str) and not column.min() <= found <= column.max():
+            raise DataError(
+                f"{key} is {value}, but '{name}' runs from {column.min():g} to {column.max():g} "
+                "in the sample. Choose a value in that range."
+            )
     for t, stage in enumerate(settings.stages):
         if stage.rule is None:
             continue
+        if {"is_missing", "fill"} & functions_of(stage.rule):
+            raise StudyError(
+                f"The rule of stage {t + 1} ({stage.mediator}) asks about missing values, but "
+                "rules are applied after those are imputed or dropped. Make a column of the "
+                "answer in data.derive, list it among the confounders, and use it in the rule."
+            )
         for name in columns_of(stage.rule):
             if name not in settings.history(t):
                 raise StudyError(
                     f"The rule of stage {t + 1} ({stage.mediator}) uses '{name}', which is not "
-                    f"known at that stage. Use only: {listing(settings.history(t), 30)}."
+                    f"known at that stage. Use only: {listing(settings.history(t), 30)}. "
+                    "For a rule that is the same for everyone, write 1 or 0."
                 )
         unknown = condition(stage.rule, sample.frame, sample.value_labels).isna()
         unknown &= sample.frame[list(columns_of(stage.rule))].notna().all(axis=1)

@@ -57,7 +57,8 @@ def binary(column: pd.Series, labels: Labels, role: str) -> tuple[pd.Series, Lab
         quoted = name if name.isidentifier() else f"`{name}`"
         raise DataError(
             f"The {role} '{name}' has the values {shown}, and it is not clear which means yes. "
-            f"Say so in data.derive, as in: {name}: {quoted} == {listing(found[1:])}"
+            f"Say so in data.derive, with {name}: {quoted} == {listing(found[:1])} "
+            f"or {name}: {quoted} == {listing(found[1:])}"
         )
     rare = column.value_counts().index[2:]
     raise DataError(
@@ -75,6 +76,7 @@ def outcome(column: pd.Series, labels: Labels, is_category: bool) -> tuple[pd.Se
             f"The outcome '{column.name}' is {listing(found)} for everyone in the sample, so there "
             "is no disparity to decompose. Check data.derive and data.keep."
         )
-    if len(found) == 2 and (is_category or levels.is_text(column)):
+    # Codebooks number answers from 1, and whether 1 is the yes or the no decides every sign.
+    if len(found) == 2 and (is_category or levels.is_text(column) or found[0] == 1):
         return binary(column, labels, "outcome")
     return number(column, "outcome"), labels

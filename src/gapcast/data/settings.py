@@ -68,7 +68,7 @@ class Data(Settings):
     example: Literal["students", "glucose", "star"] | None = None
     """Built-in data, in place of `file`."""
     source: str | None = None
-    """Completes "The data are ...", in the paper and in the message for an absent file."""
+    """Where the data come from, as a phrase or a sentence. Also shown if the file is absent."""
     sheet: str | None = None
     """The sheet of a workbook. Default: the one that holds the study's columns."""
     catalog: str | None = None

@@ -69,6 +69,11 @@ def columns_of(expression: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(n.id for n in sorted(names, key=lambda n: n.col_offset)))
 
 
+def functions_of(expression: str) -> set[str]:
+    calls = (node for node in ast.walk(parse(expression)) if isinstance(node, ast.Call))
+    return {ast.unparse(call.func) for call in calls}
+
+
 def _problem(node: ast.expr, depth: int) -> str | None:
     if depth > MAX_DEPTH:
         return f"is nested more than {MAX_DEPTH} deep; split it into several derived columns"

@@ -27,7 +27,7 @@ def decompose(
         saved = learn_rules(stack)
         tables = diagnose(stack, saved, seed)
         del stack
-        point = estimate_point(completed, propensities, saved, settings, seed)
+        point = estimate_point(completed, incomplete, propensities, saved, settings, seed)
         resamples = [
             resample(completed, propensities, saved, point.boosted, settings, seed, chunk)
             for chunk in chunks(

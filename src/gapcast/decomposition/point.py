@@ -41,6 +41,7 @@ def whole_fits(design: Design, propensities: Propensities, saved: Json, seed: in
 
 def estimate_point(
     completed: Sequence[Sample],
+    incomplete: Sample,
     propensities: Sequence[Propensities],
     saved: Json,
     settings: Decomposition,
@@ -53,7 +54,7 @@ def estimate_point(
         sample = completed[j]
         fits = whole_fits(Design(sample, settings), propensities[j], saved, seed)
         means.append({name: values[0] for name, values in evaluate(fits).items()})
-        supports.append(support(fits))
+        supports.append(support(fits, incomplete.frame))
         truncations += _truncation(fits)
         terms += _bias_terms(fits)
         boosted.append(fits.boosted)

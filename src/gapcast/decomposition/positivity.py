@@ -11,7 +11,7 @@ import pandas as pd
 
 from gapcast.decomposition.estimators.weighting import Weights, agreement_product
 from gapcast.decomposition.fits import Fits
-from gapcast.decomposition.policies import MOST_STAGES_FOR_PATTERNS, Policy, agreement
+from gapcast.decomposition.policies import EVERYONE, MOST_STAGES_FOR_PATTERNS, Policy, agreement
 from gapcast.stats.least_squares import regress
 from gapcast.stats.resampling import Array
 
@@ -26,14 +26,24 @@ IMPOSSIBLE = 1e-3
 Finding = tuple[int, str]
 
 
-def support(fits: Fits) -> pd.DataFrame:
-    """One row for each estimator, policy and group, from the whole of one complete sample."""
+def support(fits: Fits, incomplete: pd.DataFrame | None = None) -> pd.DataFrame:
+    """One row for each estimator, policy and group, from the whole of one complete sample.
+
+    `incomplete` is the sample before imputation. Someone whose outcome or mediators were imputed
+    shows nothing about the effect of the one on the other, and is not counted.
+    """
     design, rows = fits.design, []
+    frame = design.frame if incomplete is None else incomplete
+    order = EVERYONE if incomplete is None else design.order
+    has_outcome = frame[design.settings.outcome.column].notna().to_numpy()[order]
+    seen = (
+        has_outcome & frame[list(design.settings.mediators)].notna().to_numpy().all(axis=1)[order]
+    )
     published = Weights(fits, design.settings.propensity_weights.truncate)
     estimators = design.settings.estimators
     for r, group in enumerate(design.groups):
         people = design.rows[r]
-        cases = {"observed": dict.fromkeys(estimators, design.weights[people])}
+        cases = {"observed": dict.fromkeys(estimators, (design.weights * has_outcome)[people])}
         findings: dict[str, list[Finding]] = {"observed": []}
         for policy in (policy for policy in fits.policies if r in policy.groups):
             plain = fits.block.weights[:, people] * fits.inverse_product[:, people]
@@ -43,10 +53,11 @@ def support(fits: Fits) -> pd.DataFrame:
                     if estimator == "doubly_robust"
                     else published.under(policy, r)
                 )[0]
+                * seen[people]
                 for estimator in estimators
             }
             findings[policy.name] = [
-                *_patterns(fits, policy, r),
+                *_patterns(fits, policy, r, seen[people]),
                 *_reach(fits, policy, r),
                 *_tailoring(fits, policy, r),
             ]
@@ -82,7 +93,7 @@ def _size(effective: float, group: str) -> Iterator[Finding]:
             yield status, f"In group {group}, this rests on {size}."
 
 
-def _patterns(fits: Fits, policy: Policy, r: int) -> Iterator[Finding]:
+def _patterns(fits: Fits, policy: Policy, r: int, seen: Array) -> Iterator[Finding]:
     """Patterns that the policy hands out, but the group never or hardly shows.
 
     Of a long sequence most patterns are absent by chance, so runs of three stages are checked.
@@ -94,7 +105,7 @@ def _patterns(fits: Fits, policy: Policy, r: int) -> Iterator[Finding]:
     width = min(len(taken), MOST_STAGES_FOR_PATTERNS)
     for first in range(len(taken) - width + 1):
         run = slice(first, first + width)
-        shown = np.bincount(2 ** np.arange(width)[::-1] @ np.array(taken[run], np.intp), None, 8)
+        shown = np.bincount(2 ** np.arange(width)[::-1] @ np.array(taken[run], np.intp), seen, 8)
         for count, pattern in zip(shown, product((0, 1), repeat=width), strict=False):
             if count >= TOO_FEW:
                 continue

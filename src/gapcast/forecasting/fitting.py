@@ -28,8 +28,8 @@ UNIDENTIFIED = (
     "well. Hold more parameters equal across waves, or add waves."
 )
 COLLINEAR = (
-    "Some columns repeat others, or are sums of them, among the people who have them all. Remove "
-    "the redundant variable, or the waves that few people have."
+    "Too few people have all of the columns, or among them some columns repeat others or are sums "
+    "of them. Remove the redundant variable, or the waves that few people have."
 )
 NO_MAXIMUM = (
     "The likelihood has no maximum that could be found, as happens when the data hold too little "

@@ -38,7 +38,10 @@ def obstacle(
         )
     if None in question.range and np.isinf(_favoured_bound(question, slope)):
         direction = "higher" if _favoured_bound(question, slope) > 0 else "lower"
-        return f"The range is open at one end, so a {direction} level is always better. Set bounds."
+        return (
+            f"The range is open at one end and the level has no bound, so a {direction} level is "
+            "always better."
+        )
     return None
 
 

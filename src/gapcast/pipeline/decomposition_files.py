@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gapcast.data.sample import Sample
+from gapcast.data.sample import Completed
 from gapcast.data.storage import load_completed
 from gapcast.decomposition.outcome_models import Prediction
 from gapcast.decomposition.propensity import Propensities
@@ -22,7 +22,7 @@ def settings_of(step: Step) -> Decomposition:
     return Decomposition.model_validate(step.settings["decomposition"])
 
 
-def completed_of(step: Step) -> Sequence[Sample]:
+def completed_of(step: Step) -> Completed:
     return load_completed(step.input["sample"], step.input["imputations"])
 
 

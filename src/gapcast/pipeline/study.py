@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -118,6 +119,36 @@ class Study(Settings):
                 "a new name, so that the earlier results are kept"
             )
         return self
+
+    @model_validator(mode="after")
+    def _labels_are_not_misspelled(self) -> Self:
+        """A label may outlive its column, so only a near miss of an unlabelled name is an error."""
+        data, columns = self.data or Data(), list(self.forecast.variables if self.forecast else ())
+        columns += self.decomposition.columns if self.decomposition else ()
+        spare = self.forecast.columns if self.forecast else ()
+        _refuse_near_misses("labels", [name for name in data.labels if name not in spare], columns)
+        _refuse_near_misses("level_labels", list(data.level_labels), columns)
+        if self.decomposition:
+            group = self.decomposition.group
+            given = data.level_labels.get(group.column, {})
+            levels = [
+                level for level in (group.reference, *group.compare) if isinstance(level, str)
+            ]
+            folded = ([str(name).casefold() for name in names] for names in (given, levels))
+            _refuse_near_misses(f"level_labels.{group.column}", *folded)
+        return self
+
+
+def _refuse_near_misses(key: str, given: Sequence[str], names: Sequence[str]) -> None:
+    unlabelled = {name.casefold(): name for name in names if name not in given}
+    for name in (name for name in given if name not in names):
+        for close in get_close_matches(name.casefold(), unlabelled, n=1, cutoff=0.75):
+            # `score10` beside `score11` is another column, not a slip.
+            if re.findall(r"\d+", close) == re.findall(r"\d+", name):
+                raise ValueError(
+                    f"data.{key} names '{name}', which the study does not use. "
+                    f"Did you mean '{unlabelled[close]}'? If not, label that one too"
+                )
 
 
 def load_study(study: str | Path | Mapping[str, Any], *, data_at_hand: bool = False) -> Study:

@@ -146,7 +146,7 @@ class Answer:
         return "overstated" if abs(given.estimate) > abs(do.estimate) else "understated"
 
     def _disagreeing(self) -> list[dict[str, str]]:
-        """The other models whose slope falls outside this one's interval."""
+        """The other admissible models whose slope falls outside this one's interval."""
         rows, own = self.tables["specifications"], self.slope("do")
         rows = rows[(rows["term"] == next(iter(self.cells))) & rows["estimate"].notna()]
         outside = (rows["estimate"] < own.ci_low) | (rows["estimate"] > own.ci_high)
@@ -156,7 +156,7 @@ class Answer:
                 + " (a model that the data reject)" * row["rejected"],
                 "slope": self.number(row, "slope").printable()["full"],
             }
-            for row in rows[outside].to_dict("records")
+            for row in rows[outside & ~rows["inadmissible"]].to_dict("records")
         ]
 
     def _adjustment(self) -> dict[str, Any]:

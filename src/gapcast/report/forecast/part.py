@@ -26,7 +26,9 @@ def part(results: Results) -> Part:
         for name in (*FILES, "models", "parameters", "linearity", "linearity_bins")
     }
     rejected = read["models"].loc[read["models"]["pvalue"] < ALPHA, "model"]
+    inadmissible = read["models"].loc[read["models"]["status"] != "ok", "model"]
     read["specifications"]["rejected"] = read["specifications"]["model"].isin(rejected)
+    read["specifications"]["inadmissible"] = read["specifications"]["model"].isin(inadmissible)
     answers = [Answer(q, words, {name: read[name] for name in FILES}) for q in settings.questions]
     model = _model(read["models"])
 

@@ -230,16 +230,19 @@ def specifications(answers: Sequence[Answer]) -> Table:
                 slope = answer.number(row, "slope")
                 rows.append(
                     [
-                        model_name(row["model"]) + " (rejected)" * row["rejected"],
+                        model_name(row["model"])
+                        + " (rejected)" * row["rejected"]
+                        + " (inadmissible)" * row["inadmissible"],
                         slope.text,
                         slope.interval,
                     ]
                 )
     return Table(
         "panel-specifications",
-        "The effect of setting a variable one unit higher, under each model that can be used.",
+        "The effect of setting a variable one unit higher, under each model that gives one.",
         _cells(["Model", "Effect", "95% CI"], rows),
         "forecast/specifications.csv",
+        "Where a model has a second solution that fits nearly as well, its interval covers both.",
     )
 
 
