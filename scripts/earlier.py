@@ -8,18 +8,24 @@ import pandas as pd
 from gapcast.pipeline.earlier import earlier_estimates, earlier_manifest
 from gapcast.pipeline.files import write_json
 from gapcast.pipeline.manifest import analytic_settings
+from gapcast.pipeline.preflight import naming_people
 from gapcast.pipeline.step import Step
-from gapcast.pipeline.tables import write_table
+from gapcast.pipeline.tables import read_table, write_table
 
 
 def main(step: Step) -> None:
     source, restricted = step.source["earlier"], step.settings["restricted"]
-    write_table(earlier_estimates(source, restricted=restricted), step.output["estimates"])
+    questions = step.settings["questions"]
+    estimates = earlier_estimates(source, restricted=restricted, questions=questions)
+    write_table(estimates, step.output["estimates"])
     if "settings" not in step.output:
         return
 
     manifest = earlier_manifest(source.parent, restricted=restricted)
     before, after = analytic_settings(manifest["study"]), step.settings["analysis"]
+    # The earlier study may have been free to name people.
+    named = naming_people(manifest["study"]) if restricted else {}
+    before |= dict.fromkeys(named, "hidden")
     changed = [
         (key, *(json.dumps(side.get(key), ensure_ascii=False) for side in (before, after)))
         for key in after | before
@@ -31,6 +37,11 @@ def main(step: Step) -> None:
     for name, (analysis, file) in step.settings["copies"].items():
         if manifest["study"][analysis] and file in manifest["artifacts"]:
             shutil.copyfile(source.parent / file, step.output[name])
+            if named and file.endswith("flow.csv"):
+                flow = read_table(step.output[name])
+                for condition in (named[key] for key in named if key.startswith("data.keep")):
+                    flow["step"] = flow["step"].str.replace(condition, "A condition on ids")
+                write_table(flow, step.output[name])
         elif file.endswith(".json"):
             write_json(None, step.output[name])
         else:

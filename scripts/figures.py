@@ -9,7 +9,7 @@ from gapcast.report.results import Results
 
 
 def main(step: Step) -> None:
-    parts = collect(Results(step.input, step.settings))
+    parts = collect(Results(step.input, step.settings, coarse=True))
     figures = [figure for part in parts for figure in part.figures]
     folder = step.output["figures"]
     save_all(figures, folder, step.source["style"], int(os.environ.get("GAPCAST_THREADS", 1)))

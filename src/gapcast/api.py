@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from gapcast.bundle import WORKFLOW
 from gapcast.data import prepare, tables
 from gapcast.data.sample import Sample
 from gapcast.data.settings import Csv, Data
@@ -61,13 +62,19 @@ def check(study: StudyLike) -> Tables:
     """The sample flow of each analysis. Raises what a run would, short of fitting."""
     from gapcast.forecasting.people import check_people
     from gapcast.pipeline.earlier import earlier_estimates
+    from gapcast.pipeline.preflight import check_study
+    from gapcast.report.groups import check_groups
 
     loaded = load_study(study)
+    check_study(loaded.resolved(), loaded.earlier, WORKFLOW / "reports")
     data, samples = loaded.data or Data(), {}
     if loaded.decomposition:
         samples["decomposition"] = prepare.decomposition_sample(
             loaded.folder, data, loaded.survey, loaded.decomposition
         )
+        group, outcome = loaded.decomposition.group.column, loaded.decomposition.outcome.column
+        labels = data.level_labels.get(group, {})
+        check_groups(samples["decomposition"].frame, group, outcome, labels, loaded.disclosure)
     if loaded.forecast and loaded.forecast.columns:
         samples["forecast"] = prepare.forecast_sample(
             loaded.folder, data, loaded.survey, loaded.forecast.columns

@@ -7,11 +7,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from gapcast.bundle import WORKFLOW
 from gapcast.errors import GapcastError
-
-PACKAGE = Path(__file__).parent
-# A wheel carries the workflow inside the package; a checkout has it at its root.
-WORKFLOW = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
 
 EXAMPLES = {
     "students": ["config.yaml"],

@@ -8,7 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from report_papers import analyse, paper, prose, study, workers
 
-from gapcast.errors import StudyError
 from gapcast.report.disclosure import count, protect, protect_json
 from gapcast.report.settings import Disclosure
 
@@ -89,8 +88,3 @@ def test_the_paper_has_no_exact_count_and_no_small_cell(folder):
         assert counts
         assert all(number.endswith("0") for number in counts)
     assert tables["descriptives"].set_index("Variable").loc["Sector: mining", "Migrant"] == "hidden"
-
-
-def test_a_group_below_the_smallest_cell_is_refused(folder):
-    with pytest.raises(StudyError, match=r"disclosure\.min_cell is 700"):
-        paper(folder, study(disclosure={"min_cell": 700}))

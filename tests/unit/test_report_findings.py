@@ -134,3 +134,31 @@ def test_rules_in_words(folder):
     assert say(
         split("training1", 0.5, 1, sectors | {"left": {"recommend": 1}, "right": {"recommend": 0}})
     ) == ("Give training2 except if training1 was received and sector is “a” or “b”.")
+
+
+def test_the_limits_of_a_marginal_structural_model_are_not_blamed_on_the_data(tmp_path):
+    mapping = study(1, decomposition={"estimators": ["msm"]})
+    mapping["decomposition"]["stages"][0] |= {"tailoring": [], "rule": "skill1 > 0.5"}
+    frame = workers(1, n=3000)
+    said = prose(paper(analyse(frame, mapping, tmp_path), mapping)[1])
+    summary = said[: said.index("# 1 Data")]
+    assert "gives only the effect of changing how many" in summary
+    assert "clearly worse than giving training1 to everyone" in summary
+    assert "No estimator used in this study offers the ICE" in said
+    assert "None is flagged or withheld" in said
+    assert "no robustness value; for the other" in said
+    assert "skill1 in the given rule" in said
+    assert not re.search("cannot be estimated|divides the reduction|learned without them", said)
+
+
+@pytest.mark.parametrize("missing", ["impute", "drop"])
+def test_the_summary_has_a_groups_missing_outcomes_and_the_limit_of_q_learning(tmp_path, missing):
+    frame = workers()
+    migrants = frame.index[frame["origin"] == "migrant"]
+    frame.loc[migrants[: round(0.4 * len(migrants))], "wage"] = np.nan
+    data = {"imputations": 2, "missing": missing}
+    mapping = study(decomposition={"regime": {"method": "q_learning"}}, data=data)
+    said = prose(paper(analyse(frame, mapping, tmp_path), mapping)[1])
+    summary = said[: said.index("# 1 Data")]
+    assert re.search(r"(40\.\d|39\.9)% of migrant workers, against \d\d\.\d% overall", summary)
+    assert "can miss tailoring at every stage but the last" in summary

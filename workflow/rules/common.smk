@@ -12,6 +12,7 @@ from pydantic_core import to_jsonable_python
 from gapcast.errors import GapcastError
 from gapcast.pipeline.files import read_json
 from gapcast.pipeline.fingerprint import dependencies
+from gapcast.pipeline.preflight import check_study
 from gapcast.pipeline.records import Job
 from gapcast.pipeline.study import load_study
 
@@ -24,6 +25,7 @@ if others or workflow.config_settings.config:
     stop("A study is one file. Give a single --configfile, and no --config.")
 try:
     study = load_study(STUDY_FILE)
+    check_study(study.resolved(), study.earlier, ROOT / "reports")
 except GapcastError as error:
     stop(error)
 

@@ -2,6 +2,7 @@
 # The earlier results are sources: no rule here writes to them.
 
 from gapcast.pipeline.manifest import analytic_settings
+from gapcast.pipeline.preflight import questions_asked
 
 PRESENT = results_so_far()
 ESTIMATES = ("decomposition/effects.csv", "forecast/forecasts.csv", "forecast/parameters.csv")
@@ -39,6 +40,7 @@ rule earlier:
             settings={
                 "restricted": study.disclosure is not None,
                 "analysis": study.compare_with.results and analytic_settings(study.resolved()),
+                "questions": questions_asked(study.resolved()),
                 "copies": COPIES,
             },
             # The script checks each file that it reads against this manifest.

@@ -114,6 +114,16 @@ if study.forecast and study.forecast.columns:
             RUN
 
 
+def groups_shown():
+    group = study.decomposition.group.column
+    return {
+        "group": group,
+        "outcome": study.decomposition.outcome.column,
+        "labels": study.data.level_labels.get(group, {}),
+        "disclosure": study.disclosure,
+    }
+
+
 # The study's main sample is the decomposition's, if it has one.
 rule describe_sample:
     input:
@@ -122,6 +132,8 @@ rule describe_sample:
         ).output.sample,
     output:
         **description_of(""),
+    # It refuses groups that the paper could not show, which should not wait for the fits.
+    priority: 1
     resources:
         mem_mb=2000,
         runtime=10,
@@ -129,8 +141,7 @@ rule describe_sample:
         step(
             "describe_sample.py",
             "Describe the sample",
-            only(study.data, "keep")
-            | {"group": study.decomposition and study.decomposition.group.column},
+            only(study.data, "keep") | (groups_shown() if study.decomposition else {}),
         ),
     shell:
         RUN

@@ -1,5 +1,6 @@
 """Read what `compare_with` names: another study's results, or a table of published values."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,7 @@ from gapcast.data.settings import Data, MissingCodes
 from gapcast.errors import DataError, StudyError
 from gapcast.pipeline.comparison import KEYS, NUMBERS, RESULT_TABLES, stack_estimates
 from gapcast.pipeline.manifest import Manifest, differences, read_manifest
+from gapcast.pipeline.preflight import questions_asked
 from gapcast.pipeline.tables import read_table
 
 QUANTITIES = {
@@ -24,13 +26,24 @@ QUANTITIES = {
 }
 
 
-def earlier_estimates(source: Path, *, restricted: bool) -> pd.DataFrame:
-    """From a table, or from the manifest.json of a results folder."""
+def earlier_estimates(
+    source: Path, *, restricted: bool, questions: Mapping[str, str] | None = None
+) -> pd.DataFrame:
+    """From a table, or from the manifest.json of a results folder.
+
+    An earlier question that shares only its name with one of `questions` is given another name.
+    """
     if source.name != "manifest.json":
         return _published(source)
     manifest = earlier_manifest(source.parent, restricted=restricted)
     found = [file for file in RESULT_TABLES if file in manifest["artifacts"]]
-    return stack_estimates([read_table(source.parent / file) for file in found])
+    table = stack_estimates([read_table(source.parent / file) for file in found])
+    renamed = {
+        name: f"{name} (as defined before)"
+        for name, asked in questions_asked(manifest["study"]).items()
+        if (questions or {}).get(name, asked) != asked
+    }
+    return table.assign(question=table["question"].replace(renamed))
 
 
 def earlier_manifest(results: Path, *, restricted: bool) -> Manifest:

@@ -10,7 +10,7 @@ from pybtex.richtext import Text
 
 from gapcast.errors import StudyError
 from gapcast.report import escaping, text
-from gapcast.report.templates import suggest
+from gapcast.report.text import suggest
 
 Entries = Mapping[str, pybtex.database.Entry]
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gapcast.report.precision import rounded
 from gapcast.report.settings import Disclosure
 
 HIDDEN = "hidden"
@@ -28,9 +29,13 @@ _FAMILIES = {
     ("variable", "group", "weighted_share"): (["variable"],),
 }
 # The size of a sample can be worked out from its BIC, and from all the digits of its RMSEA.
-_GIVES_COUNT = re.compile(r"n|effective_n|bic|rmsea.*")
+# Where people are their own clusters, it also follows from the design's degrees of freedom.
+_FREEDOM = ("degrees_of_freedom", "design_df")
+_GIVES_COUNT = re.compile("|".join(("n", "effective_n", "bic", "rmsea.*", *_FREEDOM)))
 # With more decimals, a share would give away the exact count that rounding conceals.
 SHARE_DECIMALS = 2
+# The significant figures to which a linear rule is printed.
+RULE_FIGURES = 4
 
 
 def count(people: float | None, rules: Disclosure | None) -> str:
@@ -38,7 +43,7 @@ def count(people: float | None, rules: Disclosure | None) -> str:
         return HIDDEN if rules else "—"
     if rules is None:
         return f"{people:,.0f}"
-    return f"<{_floor(rules)}" if _small(people, rules) else f"{_round(people, rules):,.0f}"
+    return f"<{_floor(rules)}" if is_small(people, rules) else f"{_round(people, rules):,.0f}"
 
 
 def protect(table: pd.DataFrame, rules: Disclosure | None) -> pd.DataFrame:
@@ -67,6 +72,8 @@ def protect_json(value: Any, rules: Disclosure | None, *, hide: bool = False) ->
     # A small leaf could be found by subtraction, so its siblings are hidden with it.
     hide = hide or any(_is_small_cell(item, rules) for item in (value, *value.values()))
     protected = {key: protect_json(item, rules, hide=hide) for key, item in value.items()}
+    for key in value.keys() & {"intercept", "coefficient"}:
+        protected[key] = rounded(value[key], RULE_FIGURES)
     if isinstance(value.get("n"), int | float):
         protected["n"] = None if hide else int(_round(value["n"], rules))
         if "share" in value:
@@ -74,9 +81,36 @@ def protect_json(value: Any, rules: Disclosure | None, *, hide: bool = False) ->
     return protected
 
 
+def protect_balance(balance: pd.DataFrame, descriptives: pd.DataFrame) -> pd.DataFrame:
+    """The standardised difference of a rare category gives its count, so it is hidden with it."""
+    keys = ["variable", "level", "group"]
+    own, hidden = (
+        pd.MultiIndex.from_frame(table[keys].fillna(""))
+        for table in (balance, descriptives[descriptives["n"].isna()])
+    )
+    return balance.assign(**{c: balance[c].mask(own.isin(hidden)) for c in ("before", "after")})
+
+
+def protect_rates(table: pd.DataFrame, people: float) -> pd.DataFrame:
+    """The means of a binary outcome are shares: rounded so that one person's is not told apart."""
+    if "population" in table:
+        rates = table["population"].notna()
+    elif "quantity" in table:
+        rates = table["quantity"].isin(["mean_comparison", "mean_reference"])
+    else:
+        return table
+    decimals = max(SHARE_DECIMALS, math.floor(math.log10(people)))
+    names = [
+        name for name in table if re.fullmatch("estimate|before|after|change|ci_.*", str(name))
+    ]
+    return table.assign(
+        **{str(c): table[c].mask(rates, table[c].astype(float).round(decimals)) for c in names}
+    )
+
+
 def _is_small_cell(value: Any, rules: Disclosure) -> bool:
     people = value.get("n") if isinstance(value, dict) else None
-    return isinstance(people, int | float) and _small(people, rules)
+    return isinstance(people, int | float) and is_small(people, rules)
 
 
 def _floor(rules: Disclosure) -> int:
@@ -84,7 +118,7 @@ def _floor(rules: Disclosure) -> int:
     return max(rules.min_cell, math.ceil(rules.round_to / 2))
 
 
-def _small(people: Any, rules: Disclosure) -> Any:
+def is_small(people: Any, rules: Disclosure) -> Any:
     # Counts that come from shares carry rounding error.
     return (people > 1e-6) & (people < _floor(rules) - 1e-6)
 
@@ -98,18 +132,22 @@ def _statistic(name: str, value: Any, rules: Disclosure) -> Any:
         return value
     if name.startswith("rmsea"):
         return round(float(value), 3)
-    return math.nan if name == "bic" or _small(float(value), rules) else _round(float(value), rules)
+    if name in _FREEDOM and is_small(float(value), rules):
+        return value
+    return (
+        math.nan if name == "bic" or is_small(float(value), rules) else _round(float(value), rules)
+    )
 
 
 def _protect_flow(flow: pd.DataFrame, rules: Disclosure) -> pd.DataFrame:
     names = [name for name in flow if name.startswith("remaining")]
     counts = flow[names].astype(float)
-    hidden = _small(counts, rules).any(axis=1)
+    hidden = is_small(counts, rules).any(axis=1)
     if rules.round_to < rules.min_cell:
         # Rounding is then too fine to conceal a step that loses few people.
         later = counts.iloc[-1]
         for step in reversed(flow.index[:-1]):
-            hidden[step] |= _small(counts.loc[step] - later, rules).any()
+            hidden[step] |= is_small(counts.loc[step] - later, rules).any()
             later = later if hidden[step] else counts.loc[step]
     flow[names] = _round(counts, rules).mask(hidden, axis=0)
     return flow
@@ -118,7 +156,7 @@ def _protect_flow(flow: pd.DataFrame, rules: Disclosure) -> pd.DataFrame:
 def _hide_rows(table: pd.DataFrame, rules: Disclosure) -> None:
     """Hide small rows, and then others until no hidden row can be found by subtraction."""
     people = table["n"].astype(float)
-    hidden = _small(people, rules)
+    hidden = is_small(people, rules)
     families = [
         rows
         for marks, groupings in _FAMILIES.items()
@@ -145,7 +183,7 @@ def _hidden_around(row: int, families: list[Any], hidden: pd.Series) -> int:
 
 def _hide_shares(table: pd.DataFrame, rules: Disclosure) -> None:
     def few(share: pd.Series) -> pd.Series:
-        return _small(share * table["n"], rules) | _small((1 - share) * table["n"], rules)
+        return is_small(share * table["n"], rules) | is_small((1 - share) * table["n"], rules)
 
     if set(_CROSSED) <= set(table):
         both = table["recommended"] - table["recommended_not_taking"]

@@ -12,10 +12,10 @@ from gapcast.report import bibliography, escaping, text
 from gapcast.report.model import Part
 from gapcast.report.numbering import APPENDIX, Numbering
 from gapcast.report.results import Results
-from gapcast.report.templates import Templates, suggest
+from gapcast.report.templates import Templates
+from gapcast.report.text import suggest
 
 _ADDED = "added/"
-_REQUIRED = {"abstract", "notice", "references"}
 
 
 @dataclass(frozen=True)
@@ -182,10 +182,7 @@ def _outline(results: Results, parts: Sequence[Part], templates: set[str]) -> li
                 f"report.sections: {section.file} is to come before '{section.before}', which "
                 f"is not a section of this paper; {suggest(section.before, named)}"
             )
-    optional = {name for name in templates if "/" not in name} - _REQUIRED
-    for name in report.omit:
-        if name not in optional:
-            raise StudyError(f"report.omit: '{name}' cannot be left out; {suggest(name, optional)}")
+    report.check_omitted(name for name in templates if "/" not in name)
     outline = ["abstract", "notice"]
     for name in places:
         outline += [_ADDED + section.file for section in report.sections if section.before == name]

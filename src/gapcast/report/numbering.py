@@ -13,7 +13,7 @@ from markupsafe import Markup
 from gapcast.errors import StudyError
 from gapcast.report import escaping, style, tables
 from gapcast.report.model import Figure, Part, Table
-from gapcast.report.templates import suggest
+from gapcast.report.text import suggest
 
 APPENDIX = "\x00appendix\x00"
 """A line after which sections are lettered."""

@@ -1,6 +1,7 @@
 """The paper's only way to the result files, so that disclosure control cannot be forgotten."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +10,22 @@ import pandas as pd
 from gapcast.data.settings import Data
 from gapcast.pipeline.files import read_json
 from gapcast.pipeline.tables import read_table
-from gapcast.report import disclosure
+from gapcast.report import disclosure, precision
 from gapcast.report.settings import Disclosure, Report
 
 
 class Results:
-    """`files` maps paths within the results folder to files; `settings` is the study as JSON."""
+    """`files` maps paths within the results folder to files; `settings` is the study as JSON.
 
-    def __init__(self, files: Mapping[str, Path], settings: Mapping[str, Any]) -> None:
+    With `coarse`, tables under disclosure control also lose their spare digits. That is for what
+    hands numbers on unprinted: the export, and the coordinates of a vector figure.
+    """
+
+    def __init__(
+        self, files: Mapping[str, Path], settings: Mapping[str, Any], *, coarse: bool = False
+    ) -> None:
         self.files = files
+        self.coarse = coarse
         self.settings = settings
         self.report = Report.model_validate(settings.get("report") or {})
         rules = settings.get("disclosure")
@@ -28,7 +36,23 @@ class Results:
         return path in self.files
 
     def table(self, path: str) -> pd.DataFrame:
-        return disclosure.protect(read_table(self.files[path]), self.disclosure)
+        table = disclosure.protect(read_table(self.files[path]), self.disclosure)
+        if self.disclosure is None:
+            return table
+        if path == "decomposition/balance.csv":
+            table = disclosure.protect_balance(table, self.table("data/descriptives.csv"))
+        if path.startswith(("decomposition/", "comparison/")) and self._behind_rates:
+            table = disclosure.protect_rates(table, self._behind_rates)
+        return precision.coarsen_table(table) if self.coarse else table
+
+    @cached_property
+    def _behind_rates(self) -> float | None:
+        """The size of the smallest group, if the outcome is binary."""
+        if not self.has("decomposition/resamples.csv"):
+            return None
+        facts = dict(read_table(self.files["decomposition/resamples.csv"]).to_numpy())
+        sizes = read_table(self.files["data/flow.csv"]).filter(like="remaining").iloc[-1]
+        return float(sizes.min()) if facts["binary_outcome"] == "1" else None
 
     def json(self, path: str) -> Any:
         return disclosure.protect_json(read_json(self.files[path]), self.disclosure)

@@ -1,9 +1,12 @@
 """The `report` and `disclosure` sections of the study file."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from gapcast.errors import StudyError
+from gapcast.report.text import suggest
 from gapcast.settings import Settings
 
 Format = Literal["html", "pdf", "docx"]
@@ -68,6 +71,14 @@ class Report(Settings):
     """Limits of this study, printed with the summary of findings."""
     page: Literal["letter", "a4"] = "letter"
     """The page size of the PDF and Word files."""
+
+    def check_omitted(self, sections: Iterable[str]) -> None:
+        optional = set(sections) - {"abstract", "notice", "references"}
+        for name in self.omit:
+            if name not in optional:
+                raise StudyError(
+                    f"report.omit: '{name}' cannot be left out; {suggest(name, optional)}"
+                )
 
 
 class Disclosure(Settings):

@@ -1,10 +1,9 @@
 """Fill section templates. They may come with someone else's study, so they cannot run code."""
 
-import difflib
 import numbers
 import re
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import jinja2
@@ -16,6 +15,7 @@ from markupsafe import Markup
 
 from gapcast.errors import GapcastError, StudyError
 from gapcast.report import escaping, text
+from gapcast.report.text import suggest
 
 # What Quarto acts on before our filter sees the document, or that would read a file.
 _REFUSED = {
@@ -25,14 +25,6 @@ _REFUSED = {
     "a rule, and # before a heading",
     r"(?<!\\)!\[": 'an image; place one of the study\'s figures with {{ figure("name") }}',
 }
-
-
-def suggest(name: str, known: Iterable[object]) -> str:
-    """The end of a message about an unknown name."""
-    names = sorted(map(str, known))
-    if close := difflib.get_close_matches(name, names, n=1):
-        return f"did you mean '{close[0]}'?"
-    return f"choose from: {', '.join(names) or 'nothing'}."
 
 
 class _Misspelled(jinja2.StrictUndefined):

@@ -1,5 +1,6 @@
 """Numbers and lists as a journal prints them. Everything returned is plain text."""
 
+import difflib
 import math
 import re
 import statistics
@@ -85,3 +86,11 @@ def slug(name: str) -> str:
     """A name that is safe in files and links. A checksum keeps names apart that lose characters."""
     safe = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:40].strip("-")
     return safe if safe == name else f"{safe}-{zlib.crc32(name.encode()) % 65536:04x}".lstrip("-")
+
+
+def suggest(name: str, known: Iterable[object]) -> str:
+    """The end of a message about an unknown name."""
+    names = sorted(map(str, known))
+    if close := difflib.get_close_matches(name, names, n=1):
+        return f"did you mean '{close[0]}'?"
+    return f"choose from: {', '.join(names) or 'nothing'}."

@@ -74,6 +74,8 @@ def _patterns(words: Words) -> Table:
         for pattern in shown
     ]
     note = "1 is received and 0 is not, in time order."
+    if words.results.settings["survey"]["weight"]:
+        note += " Counts are unweighted, and percentages use the sampling weights."
     if len(shown) < len(totals):
         note += f" The {len(shown)} commonest patterns are shown."
     headers = ["Pattern", *words.headings]
@@ -100,6 +102,7 @@ def _weights(findings: Findings) -> Table:
             ]
             for row in table[table["group"] == group].to_dict("records")
             if row["estimator"] == findings.estimator(words.compared[0], row["estimand"])
+            and (row["estimand"] == "observed" or findings.offered(row["estimand"]))
         ]
     headers = ["Intervention", "With any weight", "Effective sample", "Largest weight"]
     return Table(
@@ -107,6 +110,7 @@ def _weights(findings: Findings) -> Table:
         f"How many {words.people} each estimate rests on.",
         pd.DataFrame(rows, columns=headers),
         words.path("weights"),
+        f"Only {words.people} whose outcome and mediators were observed are counted. "
         "The effective sample is the squared sum of the weights over the sum of their squares. The "
         "largest weight is a share of the group’s total.",
     )

@@ -88,7 +88,8 @@ def _draw_forest(
         if estimand not in findings.estimable(group):
             place: dict[str, Any] = {"transform": left.get_yaxis_transform(), "va": "center"}
             place["bbox"] = {"facecolor": "white" if row % 2 else _STRIPE, "linewidth": 0, "pad": 1}
-            left.text(0.02, row, "cannot be estimated", style="italic", fontsize=7.5, **place)
+            reason = "cannot be estimated" if findings.offered(estimand) else "not offered"
+            left.text(0.02, row, reason, style="italic", fontsize=7.5, **place)
     style.legend(figure, left)
 
 

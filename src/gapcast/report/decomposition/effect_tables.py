@@ -10,7 +10,13 @@ from gapcast.report.decomposition.words import EQUALISING, ESTIMATORS, INDIVIDUA
 from gapcast.report.model import Table
 
 _STARS = "Standard errors are in parentheses. * p < 0.05, ** p < 0.01, *** p < 0.001."
-_MARKS = {"thin": " †", "not_estimable": " ‡", "not_offered": " ‡"}
+_MARKS = {"thin": " †", "not_estimable": " ‡", "not_offered": " §"}
+
+_MEANINGS = {
+    "thin": "Rests on few people.",
+    "not_estimable": "Cannot be estimated from these data.",
+    "not_offered": "Not offered by the estimators used.",
+}
 
 
 def by_group(
@@ -36,8 +42,8 @@ def _flags(findings: Findings, estimands: Sequence[str]) -> str:
         for group in findings.words.compared
         for estimand in estimands
     }
-    thin = " † Rests on few people." * ("thin" in statuses)
-    return thin + " ‡ Cannot be estimated." * bool(statuses - {"ok", "thin"})
+    notes = [f"{_MARKS[status]} {note}" for status, note in _MEANINGS.items() if status in statuses]
+    return f" {findings.rates_only(estimands)}".rstrip() + "".join(notes)
 
 
 def decomposition(findings: Findings, *, individualised: bool) -> Table:
@@ -126,7 +132,7 @@ def rates_and_selection(findings: Findings) -> Table:
 
     return Table(
         "rates-and-selection",
-        f"The two parts of the reduction{words.in_unit}.",
+        f"The parts of the reduction{words.in_unit}.",
         by_group(words, ("Intervention", "From rates", "From selection", "Reduction"), rows),
         words.path("effects"),
         "A part with the sign of the initial disparity narrows it. "

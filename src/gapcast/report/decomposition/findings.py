@@ -78,6 +78,24 @@ class Findings:
     def estimable(self, group: str) -> list[str]:
         return [name for name in self.estimands if self.verdict(group, name) != "not_estimable"]
 
+    def offered(self, estimand: str) -> bool:
+        """Whether any of the study's estimators has a formula for it, whatever the data."""
+        return bool(
+            self.effect(self.words.compared[0], estimand, "remaining")["status"] != "not_offered"
+        )
+
+    def from_rates_only(self, estimand: str) -> bool:
+        by_msm = self.estimator(self.words.compared[0], estimand) == "msm"
+        return by_msm and estimand in EQUALISING and self.offered(estimand)
+
+    def rates_only(self, estimands: Sequence[str]) -> str:
+        """The caveat for those of these that come from the marginal structural model."""
+        names = text.listing(name for name in estimands if self.from_rates_only(name))
+        return names and (
+            f"For the {names}, the marginal structural model gives only the effect of changing how "
+            f"many {self.words.people} receive a mediator, not that of changing who receives it."
+        )
+
     def contrast(self, group: str, estimand: str, versus: str, quantity: str) -> Row:
         if row := self._contrasts.get((group, versus, estimand, quantity)):
             ends = {"ci_low": -row["ci_high"], "ci_high": -row["ci_low"]}
@@ -125,19 +143,26 @@ class Findings:
         if brief:
             return "have no clear effect"
         if not clear(initial):
-            return f"not clearly change the difference (95% CI {words.interval(reduction, -1)})"
+            return f"not clearly change the difference ({words.interval_in_unit(reduction, -1)})"
         narrower, wider = sorted(
             (reduction["ci_low"], reduction["ci_high"]), key=lambda end: -end * initial["estimate"]
         )
-        return (
-            f"have no clear effect on the gap (95% CI {words.number(abs(narrower))} narrower to "
-            f"{words.number(abs(wider))} wider)"
+        ends = (
+            f"{words.amount(abs(end))} {side}"
+            if round(end * words.scale, words.digits)
+            else "about the same"
+            for end, side in ((narrower, "narrower"), (wider, "wider"))
         )
+        return f"have no clear effect on the gap (95% CI from {' to '.join(ends)})"
+
+    def action(self, group: str, estimand: str) -> str:
+        action = self.words.action(estimand, group)
+        return f"{action[:-1]}, from rates only)" if self.from_rates_only(estimand) else action
 
     def sentence(self, group: str, estimand: str, brief: bool = False) -> str:
         """`brief` leaves the interval to a table."""
         words, found = self.words, self.verdict(group, estimand)
-        subject = text.capital(words.action(estimand, group))
+        subject = text.capital(self.action(group, estimand))
         reduction, remaining, percent = (
             self.effect(group, estimand, quantity)
             for quantity in ("reduction", "remaining", "percent_reduction")
@@ -160,18 +185,22 @@ class Findings:
     def refusal(self, group: str, estimands: Sequence[str]) -> str:
         """Which of these cannot be estimated, and why."""
         reasons: defaultdict[str, list[str]] = defaultdict(list)
-        for estimand in estimands:
+        for estimand in filter(self.offered, estimands):
             if self.verdict(group, estimand) == "not_estimable":
                 reasons[self.flag(group, estimand)].append(self.words.code(estimand))
         whose = f" for {self.words.members(group)}" * (len(self.words.compared) > 1)
-        return " ".join(
+        sentences = [
             f"The {text.listing(names)} cannot be estimated{whose}. {reason}"
             for reason, names in reasons.items()
-        )
+        ]
+        if lacking := text.listing((n for n in estimands if not self.offered(n)), "or"):
+            sentences.append(f"No estimator used in this study offers the {lacking}.")
+        return " ".join(sentences)
 
     def flag(self, group: str, estimand: str) -> str:
+        """What the data lack for this estimate."""
         row = self.effect(group, estimand, "remaining")
-        return "" if row["status"] == "ok" else self.words.note(row["note"])
+        return "" if row["status"] in ("ok", "not_offered") else self.words.note(row["note"])
 
     def improvement(self, group: str, estimand: str) -> int:
         """1 or -1 if the mean of both groups together clearly gets better or worse, else 0."""
@@ -197,13 +226,16 @@ class Findings:
             if self.verdict(group, estimand) != "not_estimable":
                 for doubt in self._doubts(group, estimand):
                     doubted[doubt].append(self.words.code(estimand))
-        return [
-            f"{before} the {text.listing(names)}{after}"
-            for (before, after), names in doubted.items()
-        ]
+
+        def effects(names: list[str]) -> str:
+            if len(estimands) == 1:
+                return "that effect"
+            return f"the effect{'s' * (len(names) > 1)} of the {text.listing(names)}"
+
+        return [f"{before} {effects(names)}{after}" for (before, after), names in doubted.items()]
 
     def _doubts(self, group: str, estimand: str) -> list[tuple[str, str]]:
-        """Each is the words before and after the names of the estimands."""
+        """Each is the words before and after the effects that it bears on."""
         words, used = self.words, self.estimator(group, estimand)
         reduction, doubts = self.effect(group, estimand, "reduction"), []
         if flag := self.flag(group, estimand):

@@ -85,7 +85,7 @@ def _study(words: Words) -> dict[str, Any]:
         "mediators": words.all_mediators,
         "rules": words.rules,
         "stages": [
-            {"mediator": words.label(stage.mediator), "tailoring": words.labels(stage.tailoring)}
+            {"mediator": words.label(stage.mediator), "tailoring": words.tailoring(stage)}
             for stage in settings.stages
         ],
     }
@@ -99,6 +99,11 @@ def _method(findings: Findings) -> dict[str, Any]:
         "headline": settings.estimators[0],
         "estimators": [ESTIMATORS[name] for name in settings.estimators],
         "has_msm": "msm" in settings.estimators,
+        "rates_only": findings.rates_only(EQUALISING),
+        "equalising": [name for name in EQUALISING if findings.offered(name)],
+        "divided": [
+            n for n in EQUALISING if findings.offered(n) and not findings.from_rates_only(n)
+        ],
         "uses_plain_weights": settings.estimators != ("doubly_robust",),
         "learner": settings.learner,
         "truncate": [f"{100 * x:g}%" for x in weights.truncate or ()],
@@ -145,10 +150,16 @@ def _effects(findings: Findings, group: str) -> dict[str, Any]:
 
 def _passage(findings: Findings, group: str, estimands: Sequence[str], means: bool = False) -> str:
     """Findings, followed by whatever undermines them."""
-    sentences = []
-    for estimand in (name for name in estimands if name in findings.estimable(group)):
-        sentences.append(findings.sentence(group, estimand, brief=len(estimands) > 3))
+    sentences, brief = [], len(estimands) > 3
+    told = [name for name in estimands if name in findings.estimable(group)]
+    unclear = [name for name in told if findings.verdict(group, name) == "unclear"]
+    together = unclear if len(unclear) > (1 if brief else 2) else []
+    for estimand in (name for name in told if name not in together):
+        sentences.append(findings.sentence(group, estimand, brief))
         sentences += [findings.side_effect(group, estimand)] * means
+    if together:
+        actions = text.listing((f"from {findings.action(group, n)}" for n in together), "or")
+        sentences.append(f"No clear effect on the gap would come {actions}.")
     sentences += [*findings.cautions(group, estimands), findings.refusal(group, estimands)]
     return " ".join(filter(None, sentences))
 
@@ -207,7 +218,8 @@ def _comparison(findings: Findings, group: str, recommended: str | None) -> dict
 
 
 def _tally(findings: Findings, group: str) -> str:
-    verdicts = [findings.verdict(group, estimand) for estimand in findings.estimands]
+    verdicts = [findings.verdict(group, n) for n in findings.estimands if findings.offered(n)]
+    interventions = text.plural(len(verdicts), "intervention")
     if not findings.estimable(group):
         return "No intervention can be evaluated."
     phrases = {
@@ -218,16 +230,20 @@ def _tally(findings: Findings, group: str) -> str:
         "unclear": "would have no clear effect",
         "not_estimable": "cannot be estimated from these data",
     }
+    if set(verdicts) == {"unclear"}:
+        return f"None of the {interventions} would have a clear effect."
+    if len(set(verdicts)) == 1:
+        return f"All {interventions} {phrases[verdicts[0]]}."
     counted = [
-        f"{text.numeral(count) if count < len(verdicts) else 'all'} {phrase}"
+        f"{text.numeral(count)} {phrase}"
         for verdict, phrase in phrases.items()
         if (count := verdicts.count(verdict))  # type: ignore[arg-type]
     ]
-    if "narrows" not in verdicts and clear(findings.initial(group)) and len(counted) > 1:
+    if "narrows" not in verdicts and clear(findings.initial(group)):
         counted.insert(0, "none would clearly narrow the gap")
     first, *rest = counted
     rest = [phrase.replace("the gap", "it") if "the gap" in first else phrase for phrase in rest]
-    return f"Of the {text.plural(len(verdicts), 'intervention')}, {text.listing([first, *rest])}."
+    return f"Of the {interventions}, {text.listing([first, *rest])}."
 
 
 def _split(findings: Findings, group: str) -> dict[str, str] | None:

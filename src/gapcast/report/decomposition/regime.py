@@ -10,7 +10,7 @@ from gapcast.report import disclosure, style, text
 from gapcast.report.decomposition import diagrams
 from gapcast.report.decomposition.findings import clear
 from gapcast.report.decomposition.rules import Rules
-from gapcast.report.decomposition.words import METHODS, Words
+from gapcast.report.decomposition.words import METHODS, Row, Words
 from gapcast.report.model import Figure, Part, Table
 
 if TYPE_CHECKING:
@@ -52,6 +52,8 @@ def describe(words: Words) -> Part:
         "method": rules.chosen,
         "method_name": METHODS[rules.chosen],
         "other_methods": [METHODS[name] for name in rules.methods if name != rules.chosen],
+        "q_learning_misses": "q_learning" in rules.methods
+        and any(stage.rule is None for stage in words.settings.stages[:-1]),
         "relearned": words.settings.regime.relearn,
         "figures": [figure.name for figure in trees],
         "stages": [
@@ -60,6 +62,7 @@ def describe(words: Words) -> Part:
                 "given": rule["kind"] == "given",
                 "text": rules.sentence(rule),
                 "recommended": _shares(words, own, rule["mediator"], "recommended"),
+                "uniform": _uniform(own, rule),
                 "complying": _shares(words, own, rule["mediator"], "complying"),
             }
             for rule in chosen
@@ -95,6 +98,14 @@ def _shares(words: Words, audit: pd.DataFrame, mediator: str, column: str) -> li
     return [f"{words.share(row[column])} of {words.members(row['group'])}" for row in rows]
 
 
+def _uniform(audit: pd.DataFrame, rule: Row) -> str | None:
+    """Whom a rule recommends if it treats all alike: empty where its sentence says so itself."""
+    if "recommend" in rule.get("tree", ()):
+        return ""
+    shares = {*audit.loc[audit["mediator"] == rule["mediator"], "recommended"]}
+    return "everyone" if shares == {1} else "no one" if shares == {0} else None
+
+
 def _stable(stability: pd.DataFrame) -> dict[str, float]:
     return {
         str(mediator): float((rows["share_stable"] * rows["n"]).sum() / rows["n"].sum())
@@ -117,7 +128,7 @@ def _gains(words: Words, value: pd.DataFrame) -> dict[str, Any]:
         who = words.members(row["group"])
         mean = f"the {words.mean}" if row is observed[0] or not clear(observed[0]) else "that"
         if not clear(row):
-            return f"bring no clear gain for {who} (95% CI {words.interval(row)})"
+            return f"bring no clear gain for {who} ({words.interval_in_unit(row)})"
         sign = 1 if row["estimate"] > 0 else -1
         verb = "raise" if (sign > 0) == (words.settings.outcome.better == "higher") else "lower"
         return (
@@ -125,7 +136,13 @@ def _gains(words: Words, value: pd.DataFrame) -> dict[str, Any]:
             f"(95% CI {words.interval(row, sign)}){'' if sign > 0 else ', which is a loss'}"
         )
 
+    def beaten(rival: str) -> list[str]:
+        return [
+            words.members(r["group"]) for r in rows if r["versus"] == rival and r["ci_high"] < 0
+        ]
+
     return {
+        "worse_than": {rival: beaten(rival) for rival in ("everyone", "no_one")},
         "gains": [phrase(row) for row in observed],
         "unsupported": [words.members(row["group"]) for row in gains if row not in observed],
         "thin": [words.members(row["group"]) for row in observed if row["thin"]],
@@ -195,7 +212,7 @@ def _share(words: Words, share: float) -> str:
 
 def _tailoring(words: Words) -> Table:
     rows = [
-        [_stage(words, t), text.capital(words.labels(stage.tailoring)) or "None"]
+        [_stage(words, t), text.capital(words.tailoring(stage))]
         for t, stage in enumerate(words.settings.stages)
     ]
     cells = pd.DataFrame(rows, columns=["Mediator", "Tailoring variables"])
@@ -248,8 +265,9 @@ def _value(words: Words, value: pd.DataFrame) -> Table:
         f"The gain from following the {words.rules}{words.in_unit}.",
         pd.DataFrame(rows, columns=["Group", *(f"Over {name}" for name in _RIVALS.values())]),
         words.path("rule_value"),
-        "A positive gain is a better outcome; 95% confidence intervals are in parentheses. Each "
-        "person is scored under rules learned without them."
+        "A positive gain is a better outcome; 95% confidence intervals are in parentheses."
+        + " Each person is scored under rules learned without them."
+        * (words.settings.method != "given")
         + " † Rests on few people." * any("†" in gain for gain in gains.values())
         + " A dash marks a gain that cannot be estimated." * (text.ABSENT in gains.values()),
     )

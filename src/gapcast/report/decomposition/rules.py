@@ -7,6 +7,7 @@ from typing import Any
 from gapcast.report import text
 from gapcast.report.decomposition.diagrams import Node
 from gapcast.report.decomposition.words import Row, Words
+from gapcast.report.disclosure import RULE_FIGURES
 
 # A tree with more leaves is drawn to this depth only.
 _MOST_LEAVES, _DEPTH = 10, 3
@@ -107,11 +108,11 @@ class Rules:
     def _formula(self, rule: Row) -> str:
         if rule["kind"] == "given":
             return str(rule["expression"])
-        formula = text.significant(rule["intercept"], 4)
+        formula = text.significant(rule["intercept"], RULE_FIGURES)
         for term in rule["terms"]:
             name = self.words.label(term["variable"])
             if term["level"] is not None:
                 name = f"[{name} is {self._level(term['variable'], term['level'])}]"
-            size = text.significant(abs(term["coefficient"]), 4)
+            size = text.significant(abs(term["coefficient"]), RULE_FIGURES)
             formula += f" {'−' if term['coefficient'] < 0 else '+'}\xa0{size}\xa0×\xa0{name}"
         return f"{formula} is above zero"

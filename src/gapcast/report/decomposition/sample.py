@@ -4,7 +4,6 @@ from typing import Any
 
 import pandas as pd
 
-from gapcast.errors import StudyError
 from gapcast.report import disclosure, text
 from gapcast.report.decomposition.words import Row, Words
 from gapcast.report.model import Part, Table
@@ -12,17 +11,14 @@ from gapcast.report.model import Part, Table
 FLOW, DESCRIPTIVES, MISSINGNESS = (f"data/{n}.csv" for n in ("flow", "descriptives", "missingness"))
 # With more rows, the confounders go to the appendix.
 _SHORT_TABLE = 18
+# A group's missing share stands out if it is this much above the overall one, or if it is twice
+# that and at least half of this.
+_FAR_MORE = 0.1
 
 
 def describe(words: Words) -> Part:
     flow = words.results.table(FLOW)
     sizes = {group: flow[f"remaining_{group}"].iloc[-1] for group in words.groups}
-    if words.results.disclosure and any(map(pd.isna, sizes.values())):
-        raise StudyError(
-            f"disclosure.min_cell is {words.results.disclosure.min_cell}, and a group has fewer "
-            "people than that, so none of its results may be shown; leave it out of "
-            "decomposition.group, or merge it with another."
-        )
     gaps = words.results.table(MISSINGNESS).fillna({"variable": "", "group": ""})
     overall = gaps[(gaps["group"] == "") & (gaps["n"] != 0)]
     variables = overall[overall["variable"] != ""]
@@ -42,6 +38,7 @@ def describe(words: Words) -> Part:
         "incomplete": next(
             (words.share(x) for x in overall.loc[overall["variable"] == "", "share"].dropna()), None
         ),
+        "uneven": _uneven(words, flow, gaps),
         "most_missing": next(
             ({"name": words.label(r["variable"]), "share": words.share(r["share"])} for r in worst),
             None,
@@ -51,6 +48,36 @@ def describe(words: Words) -> Part:
     if len(variables):
         tables.append(_missingness(words, gaps, [*variables["variable"], ""]))
     return Part(values={"sample": values}, tables=tables)
+
+
+def _uneven(words: Words, flow: pd.DataFrame, gaps: pd.DataFrame) -> list[str]:
+    """Sentences for the groups whose missing values the overall figure would understate."""
+    if words.results.data.missing == "drop":
+        # The last step of the flow is then the one that drops them.
+        columns = {"": "remaining"} | {group: f"remaining_{group}" for group in words.groups}
+        lost = {group: 1 - flow[c].iloc[-1] / flow[c].iloc[-2] for group, c in columns.items()}
+        shares = {"Missing values rule out": lost}
+    else:
+        shares = {
+            f"{text.capital(words.label(name))} is missing, and was imputed, for": dict(
+                gaps.loc[gaps["variable"] == name, ["group", "share"]].to_numpy()
+            )
+            for name in (words.settings.outcome.column, *words.settings.mediators)
+        }
+    sentences = []
+    for subject, share in shares.items():
+        overall = share[""]
+        limit = min(overall + _FAR_MORE, max(2 * overall, _FAR_MORE / 2))
+        worst = [
+            f"{words.share(share[g])} of {words.members(g)}"
+            for g in words.groups
+            if share[g] >= limit
+        ]
+        if worst:
+            sentences.append(
+                f"{subject} {text.listing(worst)}, against {words.share(overall)} overall."
+            )
+    return sentences
 
 
 def counted(words: Words, row: Row) -> str:

@@ -57,7 +57,7 @@ def _benchmark(words: Words, row: Row) -> dict[str, str]:
     }
 
 
-def _summary(findings: Findings, group: str, rows: list[Row]) -> dict[str, str | None]:
+def _summary(findings: Findings, group: str, rows: list[Row]) -> dict[str, Any]:
     def span(quantity: str) -> str | None:
         """The robustness values of the estimates that differ from zero."""
         values = [
@@ -69,17 +69,32 @@ def _summary(findings: Findings, group: str, rows: list[Row]) -> dict[str, str |
         ends = (text.percent(end(values)) for end in (min, max) if values)
         return " to ".join(dict.fromkeys(ends)) or None
 
-    names = {"members": findings.words.members(group)}
-    return names | {quantity: span(quantity) for quantity in ("reduction", "remaining")}
+    def lacking(quantity: str) -> list[str]:
+        """The estimates that differ from zero, and have no robustness value."""
+        return [
+            findings.words.code(estimand)
+            for estimand in findings.estimands
+            if clear(findings.effect(group, estimand, quantity))
+            and text.absent(findings.robustness[group, estimand, quantity]["bias_scale"])
+        ]
+
+    quantities = ("reduction", "remaining")
+    return {
+        "members": findings.words.members(group),
+        **{quantity: span(quantity) for quantity in quantities},
+        "lacking": {quantity: lacking(quantity) for quantity in quantities},
+    }
 
 
-def _largest_change(words: Words, changes: pd.DataFrame) -> dict[str, str] | None:
+def _largest_change(words: Words, changes: pd.DataFrame) -> dict[str, Any] | None:
     rows = changes[changes["scenario"] == "benchmark"].dropna(subset="share_changed")
     if rows.empty:
         return None
     row = rows.loc[rows["share_changed"].idxmax()].to_dict()
     return {
         "share": words.share(row["share_changed"]),
+        "negligible": words.share(row["share_changed"]) == words.share(0),
+        "none": row["share_changed"] == 0 and not words.results.disclosure,
         "members": words.members(row["group"]),
         "mediator": words.label(row["mediator"]),
     }
@@ -215,7 +230,8 @@ def _draw_contours(findings: Findings, rows: list[Row], figure: "matplotlib.figu
             at = (benchmark["r2_mediator"] ** 0.5, benchmark["r2_outcome"] ** 0.5)
             look: dict[str, Any] = {"color": style.COLOURS[j + 1], "markeredgecolor": style.INK}
             axes.plot(*at, style.MARKERS[j], label=name, clip_on=False, **look)
-        axes.set_title(f"{words.code(row['estimand'])}: {words.number(row['estimate'])}")
+        effect = findings.effect(row["group"], row["estimand"], "reduction", row["estimator"])
+        axes.set_title(f"{words.code(row['estimand'])}: {words.number(effect['estimate'])}")
         places, labels = [x**0.5 for x in ticks], [text.percent(x, 0) for x in ticks]
         axes.set_xticks(*((places, labels) if k + 3 >= len(rows) else ([], [])))
         axes.set_yticks(*((places, labels) if k % 3 == 0 else ([], [])))

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from gapcast.decomposition.settings import Decomposition
+from gapcast.data.syntax import columns_of
+from gapcast.decomposition.settings import Decomposition, Stage
 from gapcast.report import text
 from gapcast.report.results import Results
 
@@ -95,6 +96,13 @@ class Words:
     def labels(self, names: Iterable[str]) -> str:
         return text.listing(map(self.label, names))
 
+    def tailoring(self, stage: Stage) -> str:
+        """What may decide a stage. A given rule need not keep to the tailoring variables."""
+        listed = self.labels(stage.tailoring) or "nothing"
+        if stage.rule is None or set(used := columns_of(stage.rule)) == set(stage.tailoring):
+            return listed
+        return f"{self.labels(used) or 'nothing'} in the given rule, and {listed} in the ICE"
+
     @property
     def all_mediators(self) -> str:
         names = text.listing(self.mediators)
@@ -120,6 +128,10 @@ class Words:
         # An interval that excludes zero must not seem to touch it.
         touches = low * high > 0 and round(min(abs(low), abs(high)), self.digits) == 0
         return text.interval(low, high, self.digits + touches)
+
+    def interval_in_unit(self, row: Row, sign: float = 1) -> str:
+        """For a sentence that gives no estimate, and so has not named the unit."""
+        return f"95% CI {self.interval(row, sign)} {self.unit or ''}".strip()
 
     def with_error(self, row: Row) -> str:
         if text.absent(row["estimate"]):

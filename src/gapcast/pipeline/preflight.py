@@ -1,0 +1,134 @@
+"""Refusals that need no data, made before a run starts. Snakemake loads this, so it stays light."""
+
+import ast
+import csv
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from gapcast.data.syntax import parse
+from gapcast.errors import StudyError
+from gapcast.forecasting.settings import Forecast, Measurement
+from gapcast.pipeline.manifest import read_manifest
+from gapcast.report.settings import Report
+from gapcast.report.text import listing, suggest
+
+Resolved = Mapping[str, Any]
+
+
+def check_study(study: Resolved, earlier: Path | None, reports: Path) -> None:
+    """`earlier` is what `compare_with` leads to, and `reports` the folder of shipped templates."""
+    report = Report.model_validate(study["report"])
+    sections = {path.stem for path in (reports / "sections").glob("*.md")}
+    report.check_omitted(sections)
+    for section in report.sections:
+        if section.before not in (places := {*sections, "end"}):
+            raise StudyError(
+                f"report.sections: {section.file} is to come before '{section.before}', which "
+                f"is not a section; {suggest(section.before, places)}"
+            )
+    check_anonymous(study)
+    if earlier and study["compare_with"]["results"] and earlier.is_file():
+        for key, was, now in _other_subjects(earlier.parent, study):
+            raise StudyError(
+                f"compare_with.results is '{earlier.parent.name}', whose {key} is {was}, but here "
+                f"it is {now}, so the estimates measure different things. Make the two agree (a "
+                "renamed column can be given its old name under data.derive), or remove "
+                "compare_with."
+            )
+
+
+def check_anonymous(study: Resolved) -> None:
+    """The settings are published with the audit, so under disclosure they may name nobody."""
+    for key in naming_people(study) if study["disclosure"] is not None else ():
+        fix = (
+            "Remove that person, whose forecast would be hidden anyway."
+            if key.startswith("forecast")
+            else "Mark those people in a column of the data file, and use that column."
+        )
+        raise StudyError(
+            f"{key} holds a person's id, and under disclosure control no id may appear in the "
+            f"audit or the export. {fix}"
+        )
+
+
+def naming_people(study: Resolved) -> dict[str, str]:
+    """The settings that pick out people by their ids, by dotted key."""
+    data, people = study["data"], (study["forecast"] or {}).get("people", ())
+    found = {
+        f"forecast.people[{number}].id": person["id"]
+        for number, person in enumerate(people, 1)
+        if person["id"] is not None
+    }
+    if not (data and data["id"]):
+        return found
+    ids = {data["id"].casefold()}
+
+    def is_id(node: ast.expr) -> bool:
+        return isinstance(node, ast.Name) and node.id.casefold() in ids
+
+    ids.update(name.casefold() for name, made in data["derive"].items() if is_id(parse(made)))
+    expressions = {f"data.derive.{name}": made for name, made in data["derive"].items()}
+    expressions |= {
+        f"data.keep[{k}].where": step["where"] for k, step in enumerate(data["keep"], 1)
+    }
+    return found | {
+        key: expression
+        for key, expression in expressions.items()
+        for node in ast.walk(parse(expression))
+        if isinstance(node, ast.Compare)
+        and any(isinstance(op, ast.Eq | ast.NotEq | ast.In | ast.NotIn) for op in node.ops)
+        and any(map(is_id, (node.left, *node.comparators)))
+    }
+
+
+def questions_asked(study: Resolved) -> dict[str, str]:
+    """By name, what each question of a forecast asks, however its measurements are spelled."""
+    if not study["forecast"]:
+        return {}
+    forecast = Forecast.model_validate(study["forecast"])
+
+    def place(name: str | Measurement) -> tuple[str, int]:
+        variable, wave = forecast.cell(name)
+        return list(forecast.variables)[variable], wave
+
+    def levels(setting: Mapping[str, float] | None) -> list[tuple[tuple[str, int], float]]:
+        return sorted((place(name), level) for name, level in (setting or {}).items())
+
+    return {
+        q.name: repr((levels(q.do), levels(q.versus), place(q.outcome), q.range, q.bounds))
+        for q in forecast.questions
+    }
+
+
+def _other_subjects(results: Path, study: Resolved) -> Iterator[tuple[str, str, str]]:
+    """Each setting by which an earlier study estimates something else, with its two values."""
+    earlier = read_manifest(results)["study"]
+    if (was := earlier["decomposition"]) and (now := study["decomposition"]):
+        for key in ("outcome", "group"):
+            old, new = (side[key]["column"] for side in (was, now))
+            if old != new:
+                yield f"decomposition.{key}.column", f"'{old}'", f"'{new}'"
+        old, new = (str(side["group"]["reference"]) for side in (was, now))
+        if new.casefold() not in (old.casefold(), _reference_level(results).casefold()):
+            yield "decomposition.group.reference", f"'{old}'", f"'{new}'"
+        old, new = (listing(f"'{s['mediator']}'" for s in side["stages"]) for side in (was, now))
+        if old != new:
+            yield "sequence of mediators", old, new
+    if (was := earlier["forecast"]) and (now := study["forecast"]):
+        was, now = was["variables"], now["variables"]
+        if was.keys() != now.keys():
+            yield "forecast.variables", listing(was), listing(now)
+        for name in was:
+            # A release may well add waves.
+            if any(old != new for old, new in zip(was[name], now[name], strict=False)):
+                yield f"forecast.variables.{name}", listing(was[name]), listing(now[name])
+
+
+def _reference_level(results: Path) -> str:
+    """The reference group as the results name it, which the study may have given by its code."""
+    flow = results / "data/flow.csv"
+    if not flow.is_file():
+        return ""
+    with flow.open(encoding="utf-8", errors="replace", newline="") as file:
+        return "".join(next(csv.reader(file), [])[2:3]).removeprefix("remaining_")
