@@ -63,10 +63,10 @@ def changed_recommendations(stack: Stack, saved: Json, strongest: pd.DataFrame) 
     for t in learned:
         top = strongest[strongest["mediator"] == settings.mediators[t]].iloc[0]
         size = top["gamma_scale"] * strength(top["r2_outcome"], top["r2_mediator"])
-        for direction in (1, -1) if np.isfinite(size) else ():
+        for sign in (1, -1) if np.isfinite(size) else ():
             gammas = np.zeros((len(design.groups), len(design.stages), 2))
-            gammas[:, t] = direction * size
-            scenarios.append(("benchmark", direction, direction * size, gammas, [t]))
+            gammas[:, t] = sign * size
+            scenarios.append(("benchmark", sign, sign * size, gammas, [t]))
     if settings.sensitivity.gammas and learned:
         scenarios.append(("given", np.nan, np.nan, supposed_gammas(settings), learned))
 
