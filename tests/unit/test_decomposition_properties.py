@@ -102,7 +102,7 @@ def test_a_resample_equals_its_rows_duplicated_also_when_truncated_and_stabilise
     found = evaluate(
         Fits(design, replace(block, exact=True), propensities, regime_of(design, saved))
     )
-    repeated = design.frame.iloc[np.repeat(np.arange(1200), block.counts[0])]
+    repeated = frame.iloc[np.repeat(design.order, block.counts[0])]
     other, their_propensities, _ = fitted(sample_of(repeated, study), study)
     expected = evaluate(
         Fits(other, other.survey.whole(), their_propensities, regime_of(other, saved))

@@ -37,7 +37,9 @@ RESULTS = f"results/{study.name}"
 RUN = (
     "OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1 "
     # Otherwise glibc hands each block's arrays back to the system, and has to fetch them again.
-    "MALLOC_TOP_PAD_=134217728 MALLOC_MMAP_THRESHOLD_=33554432 "
+    "MALLOC_TOP_PAD_=67108864 MALLOC_MMAP_THRESHOLD_=33554432 "
+    # Arrow's own allocator keeps a copy's worth of memory after a file has been read.
+    "ARROW_DEFAULT_MEMORY_POOL=system "
     f"PYTHONHASHSEED=0 {shlex.quote(sys.executable)} -P -m gapcast.pipeline.runner "
     "<<'JOB'\n{params[0]}\nJOB"
 )

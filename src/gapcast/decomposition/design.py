@@ -9,6 +9,7 @@ import pandas as pd
 
 from gapcast.data.levels import find_level
 from gapcast.data.sample import Sample
+from gapcast.data.syntax import columns_of
 from gapcast.decomposition.settings import Decomposition
 from gapcast.stats.logistic import Logit
 from gapcast.stats.resampling import Array
@@ -70,7 +71,11 @@ class Design:
         for k, term in enumerate(term for found in terms.values() for term in found):
             mixture += term.values(frame) * np.sqrt(k + np.pi)
         self.order = np.lexsort((mixture, merit, frame[group].array.codes))
-        self.frame, self.survey = frame.iloc[self.order], sample.survey.take(self.order)
+        # Other columns are only needed in the matrix, and a sorted copy of them all is large.
+        used = {group, *settings.baseline, *settings.mediators, settings.outcome.column}
+        used = used.union(*({*s.tailoring, *columns_of(s.rule or "0")} for s in settings.stages))
+        self.frame = frame[[name for name in frame if name in used]].iloc[self.order]
+        self.unsorted, self.survey = frame, sample.survey.take(self.order)
         self.weights, self.group = self.survey.unit_weights, self.frame[group].array.codes
         edges = np.searchsorted(self.group, np.arange(len(self.groups) + 1)).tolist()
         self.rows = [slice(*edges[r : r + 2]) for r in range(len(self.groups))]
@@ -120,11 +125,15 @@ class Design:
                 width += len(modifiers) - 1
         self.matrix = np.ones((len(self.frame), width))
         for k, term in list(self.terms.items())[1:]:
-            self.matrix[:, k] = term.values(self.frame)
+            self.matrix[:, k] = self.values(term)
         for stage, taken in zip(self.stages, self.mediators, strict=True):
-            self.matrix[:, stage.products] = self.matrix[:, stage.modifiers] * taken[:, None]
+            for product, modifier in zip(stage.products, stage.modifiers, strict=True):
+                self.matrix[:, product] = self.matrix[:, modifier] * taken
         self.baseline = np.r_[0, self.columns(settings.baseline)]
         self.indicators = self.columns([settings.group.column])
+
+    def values(self, term: Term) -> Array:
+        return term.values(self.unsorted)[self.order]
 
     def columns(self, variables: Sequence[str]) -> Array:
         """The columns of some variables, in the order given."""

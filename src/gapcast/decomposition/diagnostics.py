@@ -72,10 +72,10 @@ def balance(stack: Stack) -> pd.DataFrame:
     design, rows = stack.design, []
     cells = list(_cells(stack))
     for variable in design.settings.columns[1:-2]:
-        column = design.frame[variable]
+        column = design.unsorted[variable]
         found = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else [None]
         for level in found[-1:] if len(found) == 2 else found:
-            values = Term(variable, level).values(design.frame).astype(float)
+            values = design.values(Term(variable, level)).astype(float)
             for t, mediator, group, people in cells:
                 if variable in design.settings.history(t):
                     weights, taken = design.weights[people], design.mediators[t][people]

@@ -44,9 +44,8 @@ def fit_propensities(design: Design, seed: int) -> Propensities:
             )
         coefficients.append(logit.coefficients)
         boosted = design.settings.learner == "boosting"
-        chances.append(
-            _cross_fit(design, t, seed) if boosted else expit(logit.design @ logit.coefficients)
-        )
+        plain = expit(logit.logits(logit.coefficients[None], exact=True)[0])
+        chances.append(_cross_fit(design, t, seed) if boosted else plain)
     return Propensities(coefficients, design.unsort(np.array(chances)))
 
 

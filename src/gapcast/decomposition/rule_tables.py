@@ -7,12 +7,13 @@ from gapcast.data.sample import Sample
 from gapcast.decomposition.effects import Effects, pooling, worst
 from gapcast.decomposition.estimation import regime_of
 from gapcast.decomposition.estimators.doubly_robust import scores
+from gapcast.decomposition.fits import Regime
 from gapcast.decomposition.policies import constant, controlled, following
 from gapcast.decomposition.rules import Json
 from gapcast.decomposition.schedule import Schedule
 from gapcast.decomposition.settings import Decomposition
 from gapcast.decomposition.stack import Stack
-from gapcast.stats.resampling import Array
+from gapcast.stats.resampling import FOLDS, Array, Block
 
 VALUE_REPLICATES = 400
 STABLE = 0.9
@@ -42,30 +43,39 @@ def rule_audit(stack: Stack, saved: Json) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def _held_out_scores(stack: Stack, regime: Regime, fold: int) -> Array:
+    """A fold's scores under the rules, under every mediator and under none."""
+    kept = stack.folds != fold
+    learner = stack.learner(Block(stack.block.weights * kept, stack.block.counts * kept))
+    rules = [rule.recommended for rule in learner.learn(regime.method, regime.leaves)]
+    outcomes = learner.outcomes()
+    for t, recommended in enumerate(rules):
+        outcomes.set_rule(t, recommended)
+    policies = [following(rules, ()), *(constant("", [m] * len(rules), ()) for m in (1, 0))]
+    found = scores(stack.design, stack.inverse, outcomes.full, policies)
+    return np.array([score[0, ~kept] for score in found])
+
+
 def gains(stack: Stack, saved: Json, seed: int) -> pd.DataFrame:
     """Each group's gain from the rules, out of sample.
 
     Every fold is scored, doubly robustly, under rules and outcome models from the other folds.
     """
     design, regime = stack.design, regime_of(stack.design, saved)
-    learner = stack.learner(stack.block.training(stack.folds))
-    rules = [rule.recommended for rule in learner.learn(regime.method, regime.leaves)]
-    outcomes = learner.outcomes()
-    for t, recommended in enumerate(rules):
-        outcomes.set_rule(t, recommended)
-    policies = [following(rules, ()), *(constant("", [m] * len(rules), ()) for m in (1, 0))]
-    own, everyone, no_one = (
-        score[stack.folds, np.arange(len(stack.folds))]
-        for score in scores(design, stack.inverse, outcomes.full, policies)
-    )
+    held_out = np.empty((3, len(stack.folds)))
+    for fold in range(FOLDS):
+        held_out[:, stack.folds == fold] = _held_out_scores(stack, regime, fold)
+    own, everyone, no_one = held_out
     rivals = {"observed": design.outcome, "everyone": everyone, "no_one": no_one}
     by_copy = np.stack([stack.by_person(design.sign * (own - v)) for v in rivals.values()], axis=2)
-    members = stack.group[:, None] == np.arange(len(design.groups))
+    groups = stack.rows
 
     def by_group(copy: int, weights: Array) -> Array:
-        totals = np.stack([weights @ (by_copy[copy] * who[:, None]) for who in members.T], axis=1)
         with np.errstate(invalid="ignore"):
-            return totals / (weights @ members)[..., None]
+            means = [
+                weights[:, r] @ by_copy[copy, r] / weights[:, r].sum(1)[:, None] for r in groups
+            ]
+        return np.stack(means, axis=1)
 
     schedule = Schedule.of(stack.survey, stack.copies, VALUE_REPLICATES)
     draws = np.empty((stack.copies + len(schedule.replicate), len(design.groups), len(rivals)))

@@ -11,7 +11,7 @@ from gapcast.stats.resampling import Array, Block, SurveyDesign
 WHOLE = -1
 """Stands for the whole sample, from which the distances of replicate weights are measured."""
 # Matrix products need several rows to be efficient, but a block's arrays must stay small.
-BLOCK_ROWS, USUAL_CELLS, FEW_ROWS, MOST_CELLS = 100, 600_000, 16, 2_000_000
+BLOCK_ROWS, USUAL_CELLS, FEW_ROWS, MOST_CELLS = 100, 600_000, 16, 1_800_000
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ class Stack:
             survey = SurveyDesign(np.tile(completed[0].survey.weights, self.copies))
             self.design = Design(Sample(frame, survey, first.value_labels), settings)
         design = self.design
-        self.survey, self._order, self.group = first.survey, first.order, first.group
+        self.survey, self._order, self.rows = first.survey, first.order, first.rows
         # A person's copies share a fold, or cross-validation would test on what it trained on.
         self.folds = np.tile(first.unsort(first.survey.folds(seed)), self.copies)[design.order]
         self.chances = np.hstack([p.chances for p in propensities[: self.copies]])[:, design.order]
@@ -67,7 +67,7 @@ class Stack:
         return Learner(self.design, block, self.inverse, lambda: outcomes, self.given)
 
     def by_person(self, values: Array) -> Array:
-        """Copies by people, with the people in the order of `survey` and `group`."""
+        """Copies by people, with the people in the order of `survey` and `rows`."""
         return self.design.unsort(values).reshape(self.copies, -1)[:, self._order]
 
     def people(self, chosen: Array) -> int:

@@ -37,7 +37,7 @@ def effects_under(
 
 
 def optimal_regime(world: World, design: Design) -> Regime:
-    columns = {name: design.frame[name].to_numpy() for name in design.settings.columns[1:]}
+    columns = {name: design.frame[name].to_numpy() for names in world.tailoring for name in names}
     return Regime([world.best(t, columns)[None] for t in range(world.stages)])
 
 

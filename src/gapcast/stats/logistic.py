@@ -78,17 +78,18 @@ class Logit:
         """The distinct rows of the design and who belongs to each, if they are few."""
         mixture = np.sqrt(np.arange(len(self.columns)) + np.pi)
         for people in (slice(0, 8 * CELLS), slice(None)):
-            design = self.source[people].take(self.columns, axis=1)
-            keys = (design * mixture).sum(axis=1)
+            keys = sum(
+                self.source[people, k] * by for k, by in zip(self.columns, mixture, strict=True)
+            )
             _, first, cell = np.unique(keys, return_index=True, return_inverse=True)
             if len(first) > CELLS:
                 return None
-        return design[first], (cell[:, None] == np.arange(len(first))).astype(float)
+        return self.source[first].take(self.columns, axis=1), cell[:, None] == np.arange(len(first))
 
     def _newton(self, weights: Array, response: Array, start: Array, tolerance: float) -> Array:
         if self.cells is None:
             return newton(self.design, weights * response, weights, start, tolerance)
-        design, members = self.cells
+        design, members = self.cells[0], self.cells[1].astype(float)
         taken = (
             weights @ (members * response.reshape(-1, 1))
             if response.size == len(members)
@@ -99,15 +100,18 @@ class Logit:
     @cached_property
     def _whitened(self) -> tuple[Array, Array, Array]:
         """The design in units of standard errors, in single precision, and the maps to and fro."""
-        design = self.design
-        chance = expit(design @ self.coefficients)
-        curvature = gram(design, (self.weights * chance * (1 - chance))[None])[0]
+        runs = [slice(at, at + RUN) for at in range(0, len(self.source), RUN)]
+        curvature = np.zeros((len(self.columns),) * 2)
+        for run in runs:
+            design = self.source[run].take(self.columns, axis=1)
+            chance = expit(design @ self.coefficients)
+            curvature += gram(design, (self.weights[run] * chance * (1 - chance))[None])[0]
         # The floor, a hundredth of a person, keeps empty and separated directions finite.
         values, vectors = np.linalg.eigh(curvature)
         scale = np.sqrt(np.maximum(values, 1e-2))
-        whitened = np.empty(design.shape[::-1], np.float32)
-        for at in range(0, len(design), RUN):
-            whitened[:, at : at + RUN] = (vectors / scale).T @ design[at : at + RUN].T
+        whitened = np.empty((len(self.columns), len(self.source)), np.float32)
+        for run in runs:
+            whitened[:, run] = (vectors / scale).T @ self.source[run].take(self.columns, axis=1).T
         return whitened, vectors * scale, (vectors / scale).T
 
     def refit(self, weights: Array, exact: bool, response: Array | None = None) -> Array:
@@ -161,7 +165,9 @@ class Logit:
     def logits(self, coefficients: Array, exact: bool) -> Array:
         """The linear predictor of the people that the model was fitted to."""
         if exact or self.cells is not None:
-            return coefficients @ self.design.T
+            padded = np.zeros((len(coefficients), self.source.shape[1]))
+            padded[:, self.columns] = coefficients
+            return padded @ self.source.T
         design, forward, _ = self._whitened
         return (coefficients @ forward).astype(np.float32) @ design
 
