@@ -49,7 +49,9 @@ class Stack:
         self.survey, self._order, self.rows = first.survey, first.order, first.rows
         # A person's copies share a fold, or cross-validation would test on what it trained on.
         self.folds = np.tile(first.unsort(first.survey.folds(seed)), self.copies)[design.order]
-        self.chances = np.hstack([p.chances for p in propensities[: self.copies]])[:, design.order]
+        self.chances = np.hstack([propensities[j].chances for j in range(self.copies)])[
+            :, design.order
+        ]
         self.inverse = invert(self.chances, design)
         counts = np.full((1, len(design.frame)), 1 / self.copies)
         self.block = Block(design.weights[None], counts, exact=True)

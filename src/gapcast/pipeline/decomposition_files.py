@@ -1,10 +1,13 @@
 """The decomposition's intermediate results as files that a reviewer can open."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 from gapcast.data.sample import Completed
 from gapcast.data.storage import load_completed
@@ -15,6 +18,7 @@ from gapcast.pipeline.files import read_json
 from gapcast.pipeline.step import Step
 from gapcast.stats.resampling import Array
 
+T = TypeVar("T")
 PARTS = ("fitted", "contrast")
 
 
@@ -36,25 +40,38 @@ def write_people(ids: pd.Index, imputations: Sequence[dict[str, Array]], path: P
     pd.DataFrame(columns, index=ids).to_parquet(path, use_dictionary=False)
 
 
-def read_people(path: Path, imputations: int) -> list[dict[str, Array]]:
-    found: list[dict[str, Array]] = [{} for _ in range(imputations)]
-    for key, values in pd.read_parquet(path, use_threads=False).items():
-        imputation, name = str(key).split(" | ", 1)
-        found[int(imputation.split()[1]) - 1][name] = values.to_numpy()
-    return found
+def read_people(path: Path, imputation: int) -> dict[str, Array]:
+    prefix = f"imputation {imputation + 1} | "
+    with pq.ParquetFile(path) as file:
+        names = [name for name in file.schema_arrow.names if name.startswith(prefix)]
+        table = file.read(names, use_threads=False)
+    return {name.removeprefix(prefix): table[name].to_numpy() for name in names}
 
 
-def propensities_of(step: Step) -> list[Propensities]:
+@dataclass(frozen=True)
+class OnDemand(Sequence[T]):
+    """One item for each imputation, read when asked for: all at once would fill the memory."""
+
+    size: int
+    read: Callable[[int], T]
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, index: int) -> T:  # type: ignore[override]
+        return self.read(range(self.size)[index])
+
+
+def propensities_of(step: Step) -> Sequence[Propensities]:
     models = read_json(step.input["propensity"])["imputations"]
-    return [
-        Propensities(
-            [np.array([term["coefficient"] for term in stage["terms"]]) for stage in stages],
-            np.array(list(chances.values())),
+
+    def read(j: int) -> Propensities:
+        return Propensities(
+            [np.array([term["coefficient"] for term in stage["terms"]]) for stage in models[j]],
+            np.array(list(read_people(step.input["propensities"], j).values())),
         )
-        for stages, chances in zip(
-            models, read_people(step.input["propensities"], len(models)), strict=True
-        )
-    ]
+
+    return OnDemand(len(models), read)
 
 
 def write_boosted(ids: pd.Index, boosted: Sequence[dict[str, Prediction]], path: Path) -> None:
@@ -69,11 +86,12 @@ def write_boosted(ids: pd.Index, boosted: Sequence[dict[str, Prediction]], path:
     write_people(ids if any(named) else ids[:0], named, path)
 
 
-def read_boosted(path: Path, imputations: int) -> list[dict[str, Prediction]]:
-    return [
-        {
+def read_boosted(path: Path, imputations: int) -> Sequence[dict[str, Prediction]]:
+    def read(j: int) -> dict[str, Prediction]:
+        named = read_people(path, j)
+        return {
             key: (named[f"{key} | {PARTS[0]}"][None], named[f"{key} | {PARTS[1]}"][None])
             for key in (name.rpartition(" | ")[0] for name in named)
         }
-        for named in read_people(path, imputations)
-    ]
+
+    return OnDemand(imputations, read)
