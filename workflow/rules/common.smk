@@ -10,7 +10,6 @@ from pathlib import Path
 from pydantic_core import to_jsonable_python
 
 from gapcast.errors import GapcastError
-from gapcast.pipeline.files import read_json
 from gapcast.pipeline.fingerprint import dependencies
 from gapcast.pipeline.preflight import check_study
 from gapcast.pipeline.records import Job

@@ -47,9 +47,7 @@ async def update_needrun(dag, *args, **kwargs):
     if dag.workflow.is_main_process:
         records = Records(Path(RESULTS))
         for job in dag.jobs:
-            # Behind a checkpoint the inputs are not known yet; Snakemake asks again once they are.
-            waits = any(path.flags.get("checkpoint_target") for path in job.input)
-            if job.output and not (waits or dag.finished(job) or dag.reason(job)):
+            if job.output and not (dag.finished(job) or dag.reason(job)):
                 described = Job(**json.loads(job.params[0]))
                 DESCRIPTIONS[job.rule.name] = described.description
                 try:

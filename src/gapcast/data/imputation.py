@@ -20,7 +20,6 @@ from numpy.typing import NDArray
 
 from gapcast.data.imputation_models import Fit, Moments, fit_by_group
 from gapcast.data.sample import Completed, Sample
-from gapcast.data.syntax import columns_of
 
 if TYPE_CHECKING:
     from gapcast.decomposition.settings import Decomposition
@@ -90,7 +89,7 @@ class _Layout:
         frame, self.survey = sample.frame, sample.survey
         group = frame[settings.group.column]
         self.members = [np.flatnonzero(group == level) for level in group.cat.categories]
-        modifiers = [{*s.tailoring, *columns_of(s.rule or "0")} for s in settings.stages]
+        modifiers = [stage.deciding for stage in settings.stages]
         tailoring = set().union(*modifiers)
         self.outcome = _encode(frame[settings.outcome.column], 0, False)
         predictors = {name: frame[name] for name in settings.columns[1:-1]}

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from threadpoolctl import threadpool_limits
-
 from gapcast.data.sample import Sample
 from gapcast.decomposition.chunks import chunks
 from gapcast.decomposition.design import Design
@@ -20,20 +18,16 @@ from gapcast.decomposition.tables import Tables, pooled_tables
 def decompose(
     completed: Sequence[Sample], incomplete: Sample, settings: Decomposition, seed: int
 ) -> Tables:
-    # Sums depend on the number of threads in their last digit, and the workflow's jobs have one.
-    with threadpool_limits(1):
-        propensities = [fit_propensities(Design(sample, settings), seed) for sample in completed]
-        stack = Stack(completed, propensities, settings, seed)
-        saved = learn_rules(stack)
-        tables = diagnose(stack, saved, seed)
-        del stack
-        point = estimate_point(completed, incomplete, propensities, saved, settings, seed)
-        resamples = [
-            resample(completed, propensities, saved, point.boosted, settings, seed, chunk)
-            for chunk in chunks(
-                settings.bootstrap.replicates, incomplete.survey.replicates is not None
-            )
-        ]
-        tables["complete_cases"] = complete_case_table(incomplete, saved, settings, seed)
-        diagnosed = tables["sensitivity_benchmarks"], tables.pop("gains")
-        return pooled_tables(incomplete, point, resamples, *diagnosed, settings) | tables
+    propensities = [fit_propensities(Design(sample, settings), seed) for sample in completed]
+    stack = Stack(completed, propensities, settings, seed)
+    saved = learn_rules(stack)
+    tables = diagnose(stack, saved, seed)
+    del stack
+    point = estimate_point(completed, incomplete, propensities, saved, settings, seed)
+    resamples = [
+        resample(completed, propensities, saved, point.boosted, settings, seed, chunk)
+        for chunk in chunks(settings.bootstrap.replicates, incomplete.survey.replicates is not None)
+    ]
+    tables["complete_cases"] = complete_case_table(incomplete, saved, settings, seed)
+    diagnosed = tables["sensitivity_benchmarks"], tables.pop("gains")
+    return pooled_tables(incomplete, point, resamples, *diagnosed, settings) | tables

@@ -9,7 +9,6 @@ import pandas as pd
 
 from gapcast.data.levels import find_level
 from gapcast.data.sample import Sample
-from gapcast.data.syntax import columns_of
 from gapcast.decomposition.settings import Decomposition
 from gapcast.stats.logistic import Logit
 from gapcast.stats.resampling import Array
@@ -73,7 +72,7 @@ class Design:
         self.order = np.lexsort((mixture, merit, frame[group].array.codes))
         # Other columns are only needed in the matrix, and a sorted copy of them all is large.
         used = {group, *settings.baseline, *settings.mediators, settings.outcome.column}
-        used = used.union(*({*s.tailoring, *columns_of(s.rule or "0")} for s in settings.stages))
+        used = used.union(*(stage.deciding for stage in settings.stages))
         self.frame = frame[[name for name in frame if name in used]].iloc[self.order]
         self.unsorted, self.survey = frame, sample.survey.take(self.order)
         self.weights, self.group = self.survey.unit_weights, self.frame[group].array.codes

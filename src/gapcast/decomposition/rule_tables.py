@@ -68,12 +68,11 @@ def gains(stack: Stack, saved: Json, seed: int) -> pd.DataFrame:
     own, everyone, no_one = held_out
     rivals = {"observed": design.outcome, "everyone": everyone, "no_one": no_one}
     by_copy = np.stack([stack.by_person(design.sign * (own - v)) for v in rivals.values()], axis=2)
-    groups = stack.rows
 
     def by_group(copy: int, weights: Array) -> Array:
         with np.errstate(invalid="ignore"):
             means = [
-                weights[:, r] @ by_copy[copy, r] / weights[:, r].sum(1)[:, None] for r in groups
+                weights[:, r] @ by_copy[copy, r] / weights[:, r].sum(1)[:, None] for r in stack.rows
             ]
         return np.stack(means, axis=1)
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from gapcast.data.settings import Expression
+from gapcast.data.syntax import columns_of
 from gapcast.settings import Settings
 
 Level = bool | int | float | str
@@ -47,6 +48,11 @@ class Stage(Settings):
     """The columns that may decide who gets the mediator. All must be known by this stage."""
     rule: Expression | None = None
     """An expression to evaluate as this stage's rule, in place of learning one."""
+
+    @property
+    def deciding(self) -> set[str]:
+        """The columns that a learned or a given rule may read."""
+        return {*self.tailoring, *(columns_of(self.rule) if self.rule else ())}
 
 
 class Regime(Settings):
